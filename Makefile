@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: reports reports-full test lab setup lint bench lock
+
+reports: setup  ## Run every notebook through papermill, into reports/quick
+	$(BIN)/gaworkbench reproduce
+
+reports-full: setup  ## The same with every seed, into reports/full
+	$(BIN)/gaworkbench reproduce --profile full
+
+test: setup
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lab: setup
+	$(BIN)/jupyter lab notebooks
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/peers-installed  ## ARGS names the benchmarks to run; all by default
+	$(BIN)/python -m benchmarks $(ARGS)
+
+setup: .venv/installed
+
+# pip takes minutes over this stack and uv seconds, so pip installs only uv.
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gaworkbench needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements.lock --editable .
+	touch $@
+
+.venv/peers-installed: .venv/installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock --group peers
+	touch $@
+
+lock:  ## Write requirements.lock again from pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev -o requirements.lock

@@ -1,0 +1,56 @@
+"""The generation loop, and what every world needs to plug into it."""
+
+from gaworkbench._engine._checks import (
+    NoRouteError,
+    check_count,
+    check_genome_bytes,
+    check_genomes,
+    check_number,
+    check_probability,
+    check_seed,
+)
+from gaworkbench._engine._compile import kernel, kernel_seed
+from gaworkbench._engine._loop import evolve, generations
+from gaworkbench._engine._population import PADDING, Costs, Counted, Genomes, Indices, Population, stack
+from gaworkbench._engine._recipe import GA, Crossover, Encoding, Mutate, Score, Select, Survive
+from gaworkbench._engine._results import Generation, Result
+from gaworkbench._engine._selection import above_worst, in_turn, inverse, roulette, tournament
+from gaworkbench._engine._survival import best_distinct, better_child, elitism
+
+__all__ = [
+    "GA",
+    "PADDING",
+    "Costs",
+    "Counted",
+    "Crossover",
+    "Encoding",
+    "Generation",
+    "Genomes",
+    "Indices",
+    "Mutate",
+    "NoRouteError",
+    "Population",
+    "Result",
+    "Score",
+    "Select",
+    "Survive",
+    "above_worst",
+    "best_distinct",
+    "better_child",
+    "check_count",
+    "check_genome_bytes",
+    "check_genomes",
+    "check_number",
+    "check_probability",
+    "check_seed",
+    "elitism",
+    "evolve",
+    "generations",
+    "in_turn",
+    "inverse",
+    "kernel",
+    "kernel_seed",
+    "roulette",
+    "stack",
+    "tournament",
+]

@@ -1,0 +1,89 @@
+"""Crossover and mutation for genomes of one length. None changes its input."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from gaworkbench._engine import Genomes, Indices, Mutate, check_count, kernel
+
+
+def one_point(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
+    """With probability `rate`, follow the mother up to a random cut and the father after it; else copy the mother."""
+    mothers, fathers = np.asarray(mothers), np.asarray(fathers)
+    if mothers.ndim != 2 or mothers.shape != fathers.shape or mothers.dtype.kind not in "biuf":
+        raise ValueError(f"one_point crosses equal rows of numbers, but got {mothers.shape} and {fathers.shape}.")
+    return _splice(mothers, fathers, rate, rng.random(len(mothers)))
+
+
+def uniform(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
+    """With probability `rate`, take each gene from either parent at random; else copy the mother."""
+    crossed = rng.random((len(mothers), 1)) < rate
+    return np.where(crossed & (rng.random(mothers.shape) < 0.5), fathers, mothers)
+
+
+def order_crossover(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
+    """With probability `rate`, keep a stretch of the mother's permutation and fill the rest in the father's order."""
+    places = np.arange(mothers.shape[1])
+    first, last = _stretches(mothers, rng)
+    kept = ((first <= places) & (places <= last)) | (rng.random((len(mothers), 1)) >= rate)
+    is_placed = np.zeros(mothers.shape, dtype=bool)  # By value, where `kept` is by place.
+    np.put_along_axis(is_placed, mothers, kept, axis=1)
+    children = mothers.copy()
+    children[~kept] = fathers[~np.take_along_axis(is_placed, fathers, axis=1)]
+    return children
+
+
+def flip_bits(problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
+    """Flip each bit with probability `rate`."""
+    mutants = genomes.copy()
+    mutants.reshape(-1)[_sites(genomes.size, rate, rng)] ^= True
+    return mutants
+
+
+def redraw(values: int) -> Mutate:
+    """Return the mutation that draws each gene again from 0 to `values` - 1, with probability `rate`."""
+    return partial(_redraw, check_count("values", values))
+
+
+def reverse_stretch(problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
+    """Reverse a random stretch of each genome, with probability `rate` a genome (not a gene)."""
+    places = np.arange(genomes.shape[1])
+    first, last = _stretches(genomes, rng)
+    reversed_here = (first <= places) & (places <= last) & (rng.random((len(genomes), 1)) < rate)
+    return np.take_along_axis(genomes, np.where(reversed_here, first + last - places, places), axis=1)
+
+
+def _redraw(values: int, problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
+    mutants = genomes.copy()
+    sites = _sites(genomes.size, rate, rng)
+    mutants.reshape(-1)[sites] = rng.integers(values, size=len(sites))
+    return mutants
+
+
+def _sites(genes: int, rate: float, rng: Generator) -> Indices:
+    """Pick each of so many genes with probability `rate`."""
+    if genes < 2000:
+        return (rng.random(genes) < rate).nonzero()[0]
+    # The same distribution, for one draw a mutation and not one a gene.
+    return rng.choice(genes, rng.binomial(genes, rate), replace=False, shuffle=False)
+
+
+def _stretches(genomes: Genomes, rng: Generator) -> tuple[Indices, Indices]:
+    """The first and last place of a random stretch of each genome, as columns."""
+    ends = np.sort(rng.integers(genomes.shape[1], size=(len(genomes), 2)))
+    return ends[:, :1], ends[:, 1:]
+
+
+@kernel
+def _splice(mothers: Genomes, fathers: Genomes, rate: float, draws: NDArray[np.float64]) -> Genomes:
+    size, genes = mothers.shape
+    children = np.empty((size, genes), mothers.dtype)
+    for row in range(size):
+        # A draw below `rate` is uniform there, so it can place the cut as well.
+        cut = min(genes, 1 + int(draws[row] / rate * (genes - 1))) if draws[row] < rate else genes
+        for gene in range(genes):
+            children[row, gene] = mothers[row, gene] if gene < cut else fathers[row, gene]
+    return children
