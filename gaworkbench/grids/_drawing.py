@@ -1,0 +1,113 @@
+"""Maps drawn in plain text, a character a cell."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaworkbench.grids._world import Cell, Mask, check_size
+
+WALLS = "#@XxOTW1█■+-|"
+FLOORS = ".0 ·□_"
+MUD = "~$&"
+STARTS = "Ss$"  # "$" and "&" are a start and a goal that stand in mud.
+GOALS = "GgE&"
+SYMBOLS = WALLS + FLOORS + MUD + STARTS + GOALS
+LEGEND = "Draw walls as #, floor as . or a space, mud as ~, the start as S and the goal as G."
+
+Line = tuple[int, str]  # Its number in the file, and its text.
+
+
+class Drawing(NamedTuple):
+    """What a drawing shows. It may mark any number of goals."""
+
+    free: Mask
+    mud: Mask
+    start: Cell | None
+    goals: list[Cell]
+
+
+def parse_drawing(text: str, name: str) -> Drawing:
+    """Read a drawing; `name` is the file's, for error messages. A title above it and blank lines are passed over.
+
+    >>> parse_drawing("S.#\\n~.G", "sketch.txt").goals
+    [(2, 1)]
+    """
+    lines = list(enumerate(text.split("\n"), start=1))
+    first = next((i for i, (_, line) in enumerate(lines) if _looks_drawn(line)), None)
+    if first is None:
+        raise ValueError(f"{name} holds no drawing of a map. {LEGEND}")
+    return from_symbols(symbols_of(_rows(lines[first:], name), SYMBOLS, name, LEGEND), name)
+
+
+def from_symbols(symbols: NDArray[np.str_], name: str) -> Drawing:
+    """Give an array of known symbols its meaning."""
+    starts, goals = ([(x, y) for y, x in np.argwhere(is_any(symbols, marks)).tolist()] for marks in (STARTS, GOALS))
+    if len(starts) > 1:
+        raise ValueError(
+            f"{name} marks {len(starts):,} starts, the first two at {starts[0]} and {starts[1]}. Keep one."
+        )
+    return Drawing(~is_any(symbols, WALLS), is_any(symbols, MUD), starts[0] if starts else None, goals)
+
+
+def format_drawing(drawing: Drawing) -> str:
+    """The text that `parse_drawing` reads back as this drawing."""
+    symbols = np.where(drawing.free, np.where(drawing.mud, "~", "."), "#")
+    starts = [drawing.start] if drawing.start else []
+    for cells, on_floor, in_mud in ((drawing.goals, "G", "&"), (starts, "S", "$")):
+        for x, y in cells:
+            symbols[y, x] = in_mud if drawing.mud[y, x] else on_floor
+    rows = np.ascontiguousarray(symbols).view(f"U{symbols.shape[1]}").ravel()
+    return "\n".join(rows) + "\n"
+
+
+def symbols_of(rows: Sequence[Line], known: str, name: str, legend: str) -> NDArray[np.str_]:
+    """Turn rows of one length into an array of characters, all of them among `known`."""
+    stranger = re.compile(f"[^{re.escape(known)}]")
+    for number, row in rows:
+        if found := stranger.search(row):
+            raise ValueError(f"{name}, line {number}: {found[0]!r} (x = {found.start()}) is no map symbol. {legend}")
+    return np.array([row for _, row in rows]).view("U1").reshape(len(rows), -1)
+
+
+def is_any(symbols: NDArray[np.str_], among: str) -> Mask:
+    """Where the symbol is one of these characters."""
+    return np.isin(symbols.view(np.uint32), [ord(symbol) for symbol in among], kind="table")
+
+
+def _looks_drawn(line: str) -> bool:
+    """Tell a row from a title. A row with a slip of the pen is still a row, so that the slip gets reported."""
+    ink = "".join(line.split())
+    has_word = re.search(r"[^\W\d_]{3}", re.sub(f"[{re.escape(SYMBOLS)}]", "", ink)) is not None
+    return bool(ink) and (not has_word or 4 * sum(map(SYMBOLS.__contains__, ink)) > 3 * len(ink))
+
+
+def _rows(lines: list[Line], name: str) -> list[Line]:
+    """Settle what the white space means, and return rows of one length."""
+    rows = [(number, line.rstrip()) for number, line in lines if line.strip()]
+    indent = min(len(row) - len(row.lstrip()) for _, row in rows)
+    flush = [(number, row[indent:]) for number, row in rows]
+    is_walled = all(row[0] in WALLS + STARTS + GOALS for _, row in flush)
+    is_spaced_out = all(set(row[1::2]) <= {" "} and " " not in row[::2] for _, row in flush)  # As in "# . . #".
+    if is_spaced_out and any("." in row or "0" in row for _, row in flush):
+        flush = [(number, row[::2]) for number, row in flush]
+    space_is_floor = any(" " in row for _, row in flush)
+    rows = rows if space_is_floor and not is_walled else flush
+    width = max(len(row) for _, row in rows)
+    check_size(name, width, len(rows))
+    if space_is_floor and not is_walled and rows[-1][0] - rows[0][0] >= len(rows):
+        blank = next(number for number, line in lines if not line.strip())
+        raise ValueError(
+            f"{name}, line {blank} could be a blank line or a row of floor. Delete it, or draw it as dots."
+        )
+    if space_is_floor:  # Editors strip the spaces at a line's end.
+        return [(number, row.ljust(width)) for number, row in rows]
+    for number, row in rows:
+        if len(row) != len(rows[0][1]):
+            raise ValueError(
+                f"{name}, line {number} has {len(row)} cells, but line {rows[0][0]} has {len(rows[0][1])}. "
+                "Make the rows equally long, with . for floor."
+            )
+    return rows
