@@ -46,9 +46,9 @@ def build_network(
     additive: bool = True,
 ) -> Network:
     """Give every array the one type that the kernels are compiled for."""
-    offsets, targets = (np.require(array, np.int32, "CW") for array in (offsets, targets))
-    weights = np.require(weights, np.float64, "CW")
-    xy = np.require(np.empty((0, 2)) if xy is None else xy, np.float64, "CW")
+    offsets, targets = (np.require(array, np.int32, ["C", "W"]) for array in (offsets, targets))
+    weights = np.require(weights, np.float64, ["C", "W"])
+    xy = np.require(np.empty((0, 2)) if xy is None else xy, np.float64, ["C", "W"])
     pace = 0.0
     if len(xy):
         edges = np.arange(0, len(targets), len(targets) // PACE_SAMPLE + 1)

@@ -13,9 +13,11 @@ from numpy.random import Generator
 
 from gaworkbench._engine import PADDING, Costs, Counted, Genomes, check_genomes, kernel, kernel_seed
 from gaworkbench.routes._network import Floats, Network, Nodes, OnNetwork
+from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 
-MAX_BEND = 1.2  # Radians. A walk keeps this far, at most, to one side of its aim, so walks fan out into arcs.
+MAX_BEND = 2.0  # Radians. A walk keeps this far, at most, to one side of its aim, so walks fan out into arcs.
 MAX_NOISE = 1.5  # Against the score of a step, which is about 1 straight ahead and -1 straight back.
+MAX_THRIFT = 8.0  # How much a walk may prefer a quick road to a well-aimed one.
 MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
 SHORTEST_STRETCH = 3
 PATIENCE = 4  # A re-walk gives up after this many steps for each node of its stretch.
@@ -133,8 +135,9 @@ def _costs(network: Network, paths: Genomes, seen_in: Nodes) -> Costs:
 def _random_walks(network: Network, size: int, walk: Trail, seen_in: Nodes, seed: int) -> Genomes:
     np.random.seed(seed)
     paths = _padded(size, 1)
+    start, goal = np.int32(network.start), np.int32(network.goal)  # As in `_rewalk`, so that `_walk` compiles once.
     for row in range(size):
-        length = _walk(network, network.start, network.goal, 2 * len(seen_in), walk, seen_in, row + 1)
+        length = _walk(network, start, goal, 2 * len(seen_in), walk, seen_in, row + 1)
         length = _settle(network, walk, length, _goes_by_weight(network))
         paths = _store(paths, row, walk.nodes, length)
     return paths
@@ -180,8 +183,8 @@ def _rewalk(
             if place >= reached and np.random.random() < rate:
                 walks += 1
                 stretch = int(min(SHORTEST_STRETCH / (1.0 - np.random.random()), 2.0 * length))
-                aim = parent.nodes[min(place + stretch, length - 1)]
-                steps = _walk(network, parent.nodes[place], aim, PATIENCE * stretch, walk, seen_in, walks)
+                origin, aim = parent.nodes[place], parent.nodes[min(place + stretch, length - 1)]
+                steps = _walk(network, origin, aim, PATIENCE * stretch, walk, seen_in, walks)
                 steps = _settle(network, walk, steps, by_weight)
                 born = _follow(child, born, parent.nodes, reached, place)
                 born, reached = _blend(parent, length, place, walk, steps, child, born, by_weight)
@@ -190,11 +193,14 @@ def _rewalk(
     return children, walks
 
 
-@kernel
-def _walk(network: Network, origin: int, aim: int, patience: int, walk: Trail, seen_in: Nodes, stamp: int) -> int:
+@subkernel
+def _walk(
+    network: Network, origin: np.int32, aim: np.int32, patience: int, walk: Trail, seen_in: Nodes, stamp: int
+) -> int:
     """Walk until the aim is reached or patience runs out, never to a node seen before. Return the walk's length."""
     offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
     bend, noise = MAX_BEND * (np.random.random() - np.random.random()), MAX_NOISE * np.random.random() ** 2 + 1e-9
+    thrift = MAX_THRIFT * np.random.random() ** 2
     cos, sin = math.cos(bend), math.sin(bend)
     walk.nodes[0], walk.spent[0], seen_in[origin] = origin, 0.0, stamp
     length = 1
@@ -220,8 +226,8 @@ def _walk(network: Network, origin: int, aim: int, patience: int, walk: Trail, s
                 score += 2.0
             if len(xy):  # Progress along the heading, for the step's length and weight.
                 x, y = xy[node, 0] - xy[here, 0], xy[node, 1] - xy[here, 1]
-                effort = math.sqrt(x * x + y * y) + network.pace * weights[edge]
-                score += (x * heading_x + y * heading_y) / (effort + 1e-300)
+                toll = network.pace * weights[edge]
+                score += (x * heading_x + y * heading_y - thrift * toll) / (math.sqrt(x * x + y * y) + toll + 1e-300)
             if chosen < 0 or score > best_score:
                 chosen, best_score = edge, score
             choices += 1
@@ -238,7 +244,7 @@ def _walk(network: Network, origin: int, aim: int, patience: int, walk: Trail, s
     return length
 
 
-@kernel
+@subkernel
 def _settle(network: Network, walk: Trail, length: int, cut_corners: bool) -> int:
     """Go along a fresh walk, taking at each node the one edge that saves most of it. Return the new length."""
     if not cut_corners:
@@ -262,7 +268,7 @@ def _settle(network: Network, walk: Trail, length: int, cut_corners: bool) -> in
     return kept + 1
 
 
-@kernel
+@subkernel
 def _blend(
     own: Trail, length: int, place: int, other: Trail, other_length: int, child: Trail, born: int, by_weight: bool
 ) -> tuple[int, int]:
@@ -285,7 +291,7 @@ def _blend(
     return born, reached
 
 
-@kernel
+@subkernel
 def _follow(child: Trail, born: int, nodes: Nodes, first: int, end: int) -> int:
     """Add `nodes[first:end]` to the child, erasing any loop that they close. Return the child's length."""
     for place in range(first, end):
@@ -298,7 +304,7 @@ def _follow(child: Trail, born: int, nodes: Nodes, first: int, end: int) -> int:
     return born
 
 
-@kernel
+@subkernel
 def _load(network: Network, path: Nodes, trail: Trail) -> int:
     length = _length(path)
     for place in range(length):
@@ -307,7 +313,7 @@ def _load(network: Network, path: Nodes, trail: Trail) -> int:
     return length
 
 
-@kernel
+@allocating_subkernel
 def _store(paths: Genomes, row: int, nodes: Nodes, length: int) -> Genomes:
     """Write a row, in a wider copy of the array if it does not fit."""
     if length > paths.shape[1]:
@@ -320,7 +326,7 @@ def _store(paths: Genomes, row: int, nodes: Nodes, length: int) -> Genomes:
     return paths
 
 
-@kernel
+@allocating_subkernel
 def _padded(size: int, width: int) -> Genomes:
     paths = np.empty((size, width), np.int32)
     for row in range(size):
@@ -329,7 +335,7 @@ def _padded(size: int, width: int) -> Genomes:
     return paths
 
 
-@kernel
+@subkernel
 def _length(path: Nodes) -> int:
     length = 0
     while length < len(path) and path[length] != PADDING:
@@ -337,7 +343,7 @@ def _length(path: Nodes) -> int:
     return length
 
 
-@kernel
+@subkernel
 def _weight(network: Network, source: int, target: int) -> float:
     weight = np.nan
     for edge in range(network.offsets[source], network.offsets[source + 1]):
@@ -346,6 +352,6 @@ def _weight(network: Network, source: int, target: int) -> float:
     return weight
 
 
-@kernel
+@subkernel
 def _goes_by_weight(network: Network) -> bool:
     return network.additive or np.random.random() < 0.5
