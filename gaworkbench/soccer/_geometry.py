@@ -1,0 +1,123 @@
+"""Compiled measurements of paths among discs. `discs` has the columns of `Scene.discs`."""
+
+import math
+
+import numpy as np
+
+from gaworkbench._engine import Genomes, kernel
+from gaworkbench.soccer._scene import Floats
+
+
+@kernel
+def weighted_length(x: float, y: float, dx: float, dy: float, patch: Floats) -> float:
+    """The length of the step (dx, dy) from (x, y). `patch` is x, y, radius and how many times its inside counts."""
+    length = math.sqrt(dx * dx + dy * dy)
+    if patch[2] == 0 or length == 0:
+        return length
+    along = ((patch[0] - x) * dx + (patch[1] - y) * dy) / length
+    across = ((patch[0] - x) * dy - (patch[1] - y) * dx) / length
+    half_chord = math.sqrt(max(0.0, patch[2] ** 2 - across**2))
+    inside = max(0.0, min(length, along + half_chord) - max(0.0, along - half_chord))
+    return float(length + (patch[3] - 1) * inside)
+
+
+@kernel
+def step_lengths(lattice: Floats, patch: Floats) -> Floats:
+    """The weighted length from each point of each line to each point of the next."""
+    lines, points, _ = lattice.shape
+    lengths = np.empty((lines - 1, points, points))
+    for line in range(lines - 1):
+        for here in range(points):
+            x, y = lattice[line, here, 0], lattice[line, here, 1]
+            for there in range(points):
+                dx, dy = lattice[line + 1, there, 0] - x, lattice[line + 1, there, 1] - y
+                lengths[line, here, there] = weighted_length(x, y, dx, dy, patch)
+    return lengths
+
+
+@kernel
+def score_paths(
+    paths: Genomes,
+    layers: Floats,
+    clearances: Floats,
+    patch: Floats,
+    discs: Floats,
+    speed: float,
+    weights: tuple[float, float, float],
+    scores: Floats,
+) -> bool:
+    """Fill the two rows of `scores` with each path's cost and the time at which it runs into a disc.
+
+    The waypoints' clearances are looked up. Whole segments, run at `speed`, are measured against the moving `discs`,
+    which the paper's fitness leaves empty. Return False at a gene that is off the lattice.
+    """
+    length_weight, clearance_weight, penalty = weights
+    size, lines = paths.shape
+    for row in range(size):
+        x, y = layers[0, 0, 0], layers[0, 0, 1]
+        length, clearance, time, touched_at = 0.0, np.inf, 0.0, np.inf
+        for line in range(1, lines + 2):
+            point = paths[row, line - 1] if line <= lines else 0
+            if not 0 <= point < layers.shape[1]:
+                return False
+            dx, dy = layers[line, point, 0] - x, layers[line, point, 1] - y
+            length += weighted_length(x, y, dx, dy, patch)
+            clearance = min(clearance, clearances[line, point])
+            duration = math.sqrt(dx * dx + dy * dy) / speed
+            for disc in range(len(discs)):
+                # Seen from the disc, the player still moves in a straight line.
+                vx, vy = discs[disc, 2], discs[disc, 3]
+                apart_x, apart_y = x - discs[disc, 0] - vx * time, y - discs[disc, 1] - vy * time
+                move_x, move_y = dx - vx * duration, dy - vy * duration
+                share = _nearest_share(apart_x, apart_y, move_x, move_y)
+                room = (apart_x + share * move_x) ** 2 + (apart_y + share * move_y) ** 2 - discs[disc, 4] ** 2
+                clearance = min(clearance, room)
+                if room <= 0:
+                    touched_at = min(touched_at, time + share * duration)
+            x, y, time = x + dx, y + dy, time + duration
+        cost = -length_weight / length - clearance_weight * clearance
+        if touched_at < np.inf:  # An early touch is worse than a late one, which there is time to mend.
+            cost += penalty + penalty / (1 + touched_at)
+        scores[0, row], scores[1, row] = cost, touched_at
+    return True
+
+
+@kernel
+def _nearest_share(x: float, y: float, dx: float, dy: float) -> float:
+    """How far along the step (dx, dy) from (x, y), from 0 to 1, the origin is nearest."""
+    return min(1.0, max(0.0, -(x * dx + y * dy) / max(dx * dx + dy * dy, 1e-300)))
+
+
+@kernel
+def first_contact(times: Floats, apart: Floats, radius: float) -> float:
+    """When a point first comes within `radius` of the origin, moving evenly between the rows of `apart`; or inf."""
+    for k in range(len(times)):
+        x, y = apart[k, 0], apart[k, 1]
+        outside = x * x + y * y - radius * radius
+        if outside <= 0:
+            return float(times[k])
+        if k + 1 < len(times):
+            dx, dy = apart[k + 1, 0] - x, apart[k + 1, 1] - y
+            closing = -(x * dx + y * dy)
+            discriminant = closing * closing - (dx * dx + dy * dy) * outside
+            if closing > 0 and discriminant >= 0:
+                share = outside / (closing + math.sqrt(discriminant))
+                if share <= 1:
+                    return float(times[k] + share * (times[k + 1] - times[k]))
+    return np.inf
+
+
+@kernel
+def crossings(along: Floats, across: Floats, lines: int) -> Floats:
+    """The `across` at which each path, a row of two or more points, first passes `along` = 1, 2, ... `lines`."""
+    size, points = along.shape
+    found = np.empty((size, lines))
+    for row in range(size):
+        k = 1
+        for line in range(1, lines + 1):
+            while k < points - 1 and along[row, k] < line:
+                k += 1
+            share = (line - along[row, k - 1]) / max(along[row, k] - along[row, k - 1], 1e-12)
+            share = min(1.0, max(0.0, share))
+            found[row, line - 1] = across[row, k - 1] + share * (across[row, k] - across[row, k - 1])
+    return found

@@ -1,0 +1,93 @@
+"""Scenes as files."""
+
+import json
+from collections import Counter
+from dataclasses import MISSING, asdict, fields
+from pathlib import Path
+from typing import Any
+
+from gaworkbench._files import FilePath, bundled, read_text
+from gaworkbench.soccer._scene import Obstacle, Patch, Scene, check_problem
+from gaworkbench.soccer._tracking import read_tracking
+
+FORMAT = 1
+
+
+def load(name: str) -> Scene:
+    """Return one of our scenes: "midfield", "cup" (a trap for potential fields) or "ring" (no way through).
+
+    >>> load("midfield")
+    Scene((0, 0) to (50, 0), 4 obstacles, a slow patch)
+    """
+    paths = {path.stem: path for path in sorted((bundled("data") / "soccer").glob("*.json"))}
+    if name not in paths:
+        raise ValueError(f"There is no scene {name!r}. Ours are {', '.join(paths)}; for a file, use soccer.read.")
+    return read(paths[name])
+
+
+def read(path: FilePath, *, encoding: str | None = None) -> Scene:
+    """Read a .json scene, as `write` and the lab save it. Any other file goes to `read_tracking`."""
+    path = Path(path)
+    if path.suffix.lower() != ".json":
+        return read_tracking(path, encoding=encoding)
+    text = read_text(path, encoding)
+    try:
+        return _scene(json.loads(text, object_pairs_hook=_without_repeats))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path.name}, line {error.lineno}: this is not JSON. {error.msg}.") from None
+    except RecursionError:
+        raise ValueError(f"{path.name} is nested too deeply to be a scene.") from None
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+
+
+def write(scene: Scene, path: FilePath) -> None:
+    """Save a scene as a .json file that `read` gives back unchanged."""
+    check_problem(scene, Scene)
+    path = Path(path).expanduser()
+    if path.suffix.lower() != ".json":
+        raise ValueError(f"A scene is saved as .json, but got {path.name!r}. Pass {path.stem + '.json'!r}.")
+    parts = {name: json.dumps(value) for name, value in {"format": FORMAT, **asdict(scene)}.items()}
+    parts["obstacles"] = "[" + ",".join(f"\n    {json.dumps(asdict(each))}" for each in scene.obstacles) + "\n  ]"
+    lines = ",\n".join(f'  "{name}": {text}' for name, text in parts.items())
+    try:
+        path.write_text("{\n" + lines + "\n}\n", encoding="utf-8")
+    except OSError as error:
+        raise ValueError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{key!r:.40} is given {count} times. Keep one.")
+    return dict(pairs)
+
+
+def _scene(document: Any) -> Scene:
+    if not isinstance(document, dict) or "format" not in document:
+        raise ValueError(f'A scene file begins {{"format": {FORMAT}, "start": [x, y], "target": [x, y]; this does not.')
+    if (version := document.pop("format")) != FORMAT or isinstance(version, bool):
+        raise ValueError(f"Its format is {version!r:.40}, and this version of gaworkbench reads format {FORMAT}.")
+    if not isinstance(obstacles := document.get("obstacles", []), list):
+        raise ValueError(f'"obstacles" is a list, but got {obstacles!r:.40}.')
+    document["obstacles"] = [_build(Obstacle, each, f"obstacle {number}") for number, each in enumerate(obstacles)]
+    if document.get("delayed") is not None:
+        document["delayed"] = _build(Patch, document["delayed"], '"delayed"')
+    scene: Scene = _build(Scene, document, "the scene")
+    return scene
+
+
+def _build(kind: Any, parts: Any, where: str) -> Any:
+    """Make a dataclass from a JSON object, whose keys must be its fields."""
+    names = [each.name for each in fields(kind)]
+    if not isinstance(parts, dict):
+        raise ValueError(f"Expected {where} to be an object with the keys {names}, but found {parts!r:.40}.")
+    for name in parts.keys() - names:
+        raise ValueError(f"In {where}, {name!r:.40} is no key that we know. The keys are {names}.")
+    for each in fields(kind):
+        if each.default is MISSING and each.name not in parts:
+            raise ValueError(f"In {where}, {each.name!r} is missing.")
+    try:
+        return kind(**parts)
+    except ValueError as error:
+        raise ValueError(f"In {where}: {error}") from None

@@ -1,0 +1,193 @@
+"""A recorded play as a scene, from a table in the layout of the Last Row data of Ricardo Tavares."""
+
+import math
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gaworkbench._files import FilePath, Table, read_table
+from gaworkbench.soccer._scene import (
+    MAX_MAGNITUDE,
+    MAX_OBSTACLES,
+    Floats,
+    Obstacle,
+    Point,
+    Scene,
+    check_bounded,
+    check_point,
+    check_sides,
+)
+from gaworkbench.soccer._skills import FULL_PITCH
+
+COLUMNS = ("player", "frame", "team", "x", "y")
+MAX_ROWS = 1_000_000
+STRAY = 0.25  # How far off the pitch a position may lie, as a share of its side, before we doubt its unit.
+
+
+class Track(NamedTuple):
+    """One player's rows, or the ball's, whose team is empty."""
+
+    team: str
+    frames: Floats
+    places: Floats
+
+    def at(self, frame: float) -> Point:
+        """Between two frames he moves evenly. Before his first and after his last he stands."""
+        x, y = (float(np.interp(frame, self.frames, column)) for column in self.places.T)
+        return x, y
+
+
+def read_tracking(
+    path: FilePath,
+    *,
+    player: str | int | None = None,
+    target: Point | None = None,
+    frame: float | None = None,
+    play: str | None = None,
+    radius: float = 1.5,
+    pitch: Point = FULL_PITCH,
+    extent: Point | None = None,
+    frame_rate: float = 20.0,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Scene:
+    """Read a CSV or .xlsx table with the columns player, frame, team, x and y. The ball's team is empty.
+
+    One player becomes the dribbler. The other team become obstacles that run as they were recorded.
+
+    Parameters
+    ----------
+    player : optional
+        Who dribbles. By default, the player nearest the ball (of the team "attack", if there is one).
+    target : (x, y), optional
+        In metres. By default, where the ball ends up.
+    frame : optional
+        The frame to start from; by default the first.
+    play : optional
+        Which play to read, if a column "play" names several.
+    radius : float
+        Of each defender, in metres.
+    pitch, extent : (length, width)
+        The pitch in metres, and in the file's units. By default x and y each run from 0 to 100, on different scales.
+    frame_rate : float
+        How much the frame number grows in a second.
+    """
+    radius, frame_rate = check_bounded("radius", radius, above=0), check_bounded("frame_rate", frame_rate, above=0)
+    table = read_table(
+        path,
+        set(COLUMNS).issubset,
+        f"A tracking file has the columns {', '.join(COLUMNS)}, and a saved scene's name ends in .json.",
+        encoding=encoding,
+        separator=separator,
+        sheet=sheet,
+        max_rows=MAX_ROWS,
+    )
+    table = _one_play(table, play)
+    tracks = _tracks(table, _shares(table, extent, decimal) * check_sides("pitch", pitch), decimal)
+    first, last = min(each.frames[0] for each in tracks.values()), max(each.frames[-1] for each in tracks.values())
+    frame = first if frame is None else check_bounded("frame", frame)
+    if not first <= frame <= last:
+        raise ValueError(f"{table.name} holds frames {first:g} to {last:g}, but got frame={frame:g}.")
+
+    players = {name: track for name, track in tracks.items() if track.team}
+    if player is None:
+        ball = _ball(table, tracks, "player").at(frame)
+        attackers = [name for name, track in players.items() if track.team == "attack"] or players
+        player = min(attackers, key=lambda name: math.dist(players[name].at(frame), ball))
+    if str(player) not in players:
+        raise ValueError(f"{table.name} has no player {player!r}. Its players are {list(players)[:30]}.")
+    dribbler = players[str(player)]
+    target = _ball(table, tracks, "target").at(last) if target is None else check_point("target", target)
+    defenders = {name: track for name, track in players.items() if track.team != dribbler.team}
+    for name, track in defenders.items():
+        if (gap := math.dist(track.at(frame), dribbler.at(frame))) <= radius:
+            raise ValueError(
+                f"{table.name}, frame {frame:g}: player {player} starts inside defender {name}, {gap:.2f} m from him. "
+                "Pass a smaller radius=, or another player= or frame=."
+            )
+    try:
+        return Scene(dribbler.at(frame), target, [_obstacle(d, frame, frame_rate, radius) for d in defenders.values()])
+    except ValueError as error:
+        raise ValueError(f"{table.name}: {error}") from None
+
+
+def _one_play(table: Table, play: str | None) -> Table:
+    if not table.rows:
+        raise ValueError(f"{table.name} has a header and no rows.")
+    if play is None and not table.find(["play"]):
+        return table
+    column = table.column("play")
+    plays = list(dict.fromkeys(table.texts(column)))
+    if len(plays) > 1 if play is None else str(play) not in plays:
+        raise ValueError(f"{table.name} holds the plays {plays[:30]}. Name one with play=.")
+    return replace(table, rows=[row for row in table.rows if play is None or row.cells[column] == str(play)])
+
+
+def _shares(table: Table, extent: Point | None, decimal: str | None) -> Floats:
+    """Each row's x and y as shares of the pitch's sides."""
+    sides = (100.0, 100.0) if extent is None else check_sides("extent", extent)
+    mend = "Pass the pitch's length and width in the file's units, such as extent=(105, 68) for metres."
+    shares = []
+    for name, side in zip("xy", sides, strict=True):
+        column = table.column(name)
+        if extent is None and re.search(r"[(\[]\s*[^\W\d]", table.header[column]):
+            raise ValueError(f"{table.name}: the column {table.header[column]!r} has a unit of its own. {mend}")
+        values = table.numbers(column, decimal)
+        for row in np.flatnonzero(np.abs(values - side / 2) > (0.5 + STRAY) * side).tolist():
+            raise ValueError(f"{table.where(row, column)}: {values[row]:g} is far outside 0 to {side:g}. {mend}")
+        shares.append(values / side)
+    if extent is None and np.abs(shares).max() <= (1 + STRAY) / 100:
+        raise ValueError(f"{table.name}: no x or y passes {1 + STRAY:g}. If they run from 0 to 1, pass extent=(1, 1).")
+    return np.column_stack(shares)
+
+
+def _tracks(table: Table, places: Floats, decimal: str | None) -> dict[str, Track]:
+    player, frame, team = map(table.column, COLUMNS[:3])
+    frames = table.numbers(frame, decimal)
+    for row in np.flatnonzero(np.abs(frames) > MAX_MAGNITUDE).tolist():
+        raise ValueError(f"{table.where(row, frame)}: {frames[row]:g} is too large for a frame number.")
+    teams = ["" if text.casefold() == "ball" else text.casefold() for text in table.texts(team)]
+    if not 1 <= len(sides := set(teams) - {""}) <= 2:
+        raise ValueError(f"{table.name} has the teams {sorted(sides)[:10]}. A play has two, and the ball has none.")
+    rows_of: dict[str, list[int]] = {}
+    for row, name in enumerate(table.texts(player)):
+        rows = rows_of.setdefault(name, [])
+        if not name:
+            raise ValueError(f"{table.where(row, player)}: expected a player, but found an empty cell.")
+        if rows and teams[row] != teams[rows[0]]:
+            raise ValueError(
+                f"{table.where(row, team)}: player {name!r} had the team {teams[rows[0]]!r} before. "
+                "Give each player one team, and a name that no one else has."
+            )
+        rows.append(row)
+    if len(rows_of) > MAX_OBSTACLES:
+        raise ValueError(f"{table.name} has {len(rows_of):,} players, and the limit is {MAX_OBSTACLES:,}.")
+    tracks = {}
+    for name, rows in sorted(rows_of.items()):
+        rows.sort(key=frames.item)
+        for repeat in np.flatnonzero(np.diff(frames[rows]) == 0):
+            raise ValueError(f"{table.where(rows[repeat + 1], frame)}: player {name!r} has this frame twice. Keep one.")
+        tracks[name] = Track(teams[rows[0]], frames[rows], places[rows])
+    if len(teamless := [name for name, track in tracks.items() if not track.team]) > 1:
+        raise ValueError(f"{table.name}: {teamless[:10]} have no team. Only the ball may have none.")
+    return tracks
+
+
+def _ball(table: Table, tracks: dict[str, Track], argument: str) -> Track:
+    for track in tracks.values():
+        if not track.team:
+            return track
+    raise ValueError(f"{table.name} has no ball (rows with an empty team) to go by. Pass {argument}=.")
+
+
+def _obstacle(track: Track, frame: float, frame_rate: float, radius: float) -> Obstacle:
+    later = track.frames > frame
+    times = np.append(0, track.frames[later] - frame) / frame_rate
+    with np.errstate(all="ignore"):  # Obstacle refuses what overflows.
+        legs = np.diff([track.at(frame), *track.places[later]], axis=0) / np.diff(times)[:, None]
+    velocities = [*legs.tolist(), (0.0, 0.0)]
+    return Obstacle(track.at(frame), radius, velocities[0], list(zip(times[1:].tolist(), velocities[1:], strict=True)))
