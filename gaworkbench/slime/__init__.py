@@ -1,0 +1,31 @@
+"""The wet slime (2010): evolving the rules of a creature that feels its way through a maze."""
+
+from gaworkbench.slime._baselines import baselines
+from gaworkbench.slime._exact import shortest_walk
+from gaworkbench.slime._generate import generate, generate_many
+from gaworkbench.slime._improved import IMPROVED
+from gaworkbench.slime._paper import LAMARCKIAN, PAPER
+from gaworkbench.slime._problem import MazeProblem
+from gaworkbench.slime._read import load, read, write
+from gaworkbench.slime._senses import Situation
+from gaworkbench.slime._slime import Slime
+from gaworkbench.slime._walk import Walk
+from gaworkbench.slime._world import Maze
+
+__all__ = [
+    "IMPROVED",
+    "LAMARCKIAN",
+    "PAPER",
+    "Maze",
+    "MazeProblem",
+    "Situation",
+    "Slime",
+    "Walk",
+    "baselines",
+    "generate",
+    "generate_many",
+    "load",
+    "read",
+    "shortest_walk",
+    "write",
+]

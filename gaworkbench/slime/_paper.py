@@ -1,0 +1,109 @@
+"""The GA of the blog series "GA - 미로 속 슬라임" (2010), and our reading of its use-and-disuse rule.
+
+A genome is a table of rules laid flat: ten slots for each situation, or ten times NO_RULE for one not yet met. Every
+slime keeps a situation in the same place, so any two tables are already aligned.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from gaworkbench._engine import GA, Counted, Encoding, Genomes, check_genomes, elitism, tournament
+from gaworkbench.slime._kernels import ADAPT, KEEP, NO_RULE
+from gaworkbench.slime._problem import (
+    MazeProblem,
+    as_given,
+    check_problem,
+    draw_mazes,
+    judge_tables,
+    run_courses,
+    tallied,
+)
+from gaworkbench.slime._senses import senses
+from gaworkbench.slime._simulate import Tables, costs_of
+from gaworkbench.slime._slime import Slime
+
+SLOTS = 10
+MAZES_A_GENERATION = 8
+
+
+def no_rules(problem: MazeProblem, size: int, rng: Generator) -> Genomes:
+    """Start with empty tables. A slime gets its random rules as it meets situations."""
+    return np.full((size, _genes(problem)), NO_RULE, np.int8)
+
+
+def walk_once(problem: MazeProblem, genomes: Genomes, rng: Generator) -> Counted:
+    """Walk each maze once, or a few drawn anew from a long list. The rules that a slime invents stay in its genome."""
+    return _live(problem, genomes, KEEP, rng)
+
+
+def use_and_disuse(problem: MazeProblem, genomes: Genomes, rng: Generator) -> Counted:
+    """Walk as `walk_once` does, while life rewrites the genome.
+
+    A slot that leads to a cell not yet visited is copied over a random slot of its rule, and a slot that bumps is
+    drawn again. The series has a rule of this name, but its text is lost: this one is ours.
+    """
+    return _live(problem, genomes, ADAPT, rng)
+
+
+def swap_rules(problem: MazeProblem, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
+    """With probability `rate`, take each rule from either parent; a rule that only one has is always passed on."""
+    children, donors = _tables(problem, mothers).copy(), _tables(problem, fathers)
+    crossed = rng.random((len(children), 1)) < rate
+    child, rule = np.nonzero(crossed & (donors[..., 0] != NO_RULE))
+    taken = (children[child, rule, 0] == NO_RULE) | (rng.random(len(child)) < 0.5)
+    children[child[taken], rule[taken]] = donors[child[taken], rule[taken]]
+    return children.reshape(len(children), -1)
+
+
+def redraw_slots(problem: MazeProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
+    """Draw each slot again with probability `rate`, and with the same probability each rule as a whole."""
+    rules = _tables(problem, genomes).reshape(-1, SLOTS).copy()
+    known = np.flatnonzero(rules[:, 0] != NO_RULE)
+    slots = rng.choice(len(known) * SLOTS, rng.binomial(len(known) * SLOTS, rate), replace=False)
+    rules[known[slots // SLOTS], slots % SLOTS] = rng.integers(4, size=len(slots))
+    whole = known[rng.random(len(known)) < rate]
+    rules[whole] = rng.integers(4, size=(len(whole), SLOTS))
+    return rules.reshape(len(genomes), -1)
+
+
+def _live(problem: MazeProblem, genomes: Genomes, memory: int, rng: Generator) -> Counted:
+    tables = _tables(problem, genomes)
+    chosen = draw_mazes(problem, min(MAZES_A_GENERATION, len(problem.mazes)), rng)
+    outcomes = run_courses(problem, tables, as_given(problem, chosen), memory, rng)
+    if not np.may_share_memory(tables, genomes):  # An operator gave another type or layout, so the slimes were copies.
+        if not genomes.flags.writeable:
+            raise ValueError("An operator gave read-only genomes, but slimes write new rules there. Return a copy.")
+        genomes[:] = tables.reshape(genomes.shape)
+    return tallied(costs_of(outcomes, problem.delay_weight), outcomes)
+
+
+def _judge(problem: MazeProblem, genomes: Genomes, rng: Generator) -> Counted:
+    return judge_tables(problem, _tables(problem, genomes), rng)
+
+
+def _decode(problem: MazeProblem, genome: Genomes, cost: float) -> Slime:
+    return Slime(genome.reshape(-1, SLOTS), problem.drying_time, problem.ties, cost)
+
+
+def _genes(problem: MazeProblem) -> int:
+    return len(senses(check_problem(problem).ties).situations) * SLOTS
+
+
+def _tables(problem: MazeProblem, genomes: Genomes) -> Tables:
+    genes = _genes(problem)
+    return np.require(check_genomes(genomes, np.int8, genes), requirements="W").reshape(-1, genes // SLOTS, SLOTS)
+
+
+PAPER = GA(
+    encoding=Encoding(initialise=no_rules, cost=walk_once, decode=_decode, judge=_judge, genome_bytes=_genes),
+    select=tournament(4, fitter_wins=0.9),
+    crossover=swap_rules,
+    mutate=redraw_slots,
+    survive=elitism(1, rescore=True),
+    population=100,
+    mutation_rate=0.01,
+    crossover_rate=0.9,
+    max_generations=100,
+)
+
+LAMARCKIAN = PAPER.replace(encoding=PAPER.encoding.replace(cost=use_and_disuse))

@@ -1,0 +1,74 @@
+"""What a slime can tell apart. Each situation is one row of its table of rules."""
+
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+DIRECTIONS = "EWSN"  # The post's order. A move is stored as its place in this string.
+BEARINGS = ("NW", "N", "NE", "W", "", "E", "SW", "S", "SE")  # Where the exit lies, in reading order.
+TIES = ("shared", "fixed")
+
+
+class Situation(NamedTuple):
+    """All that a slime senses in one step.
+
+    Attributes
+    ----------
+    walls : str
+        The sides that are blocked, in the order "EWSN".
+    ranks : tuple of 4 ints
+        The wetness rank of the neighbours to the east, west, south and north; 0 is the wettest. A wall is dry.
+    exit : str
+        Where the nearest exit lies: "N", "NE", "E" and so on.
+    """
+
+    walls: str
+    ranks: tuple[int, ...]
+    exit: str
+
+    @property
+    def free(self) -> str:
+        """The sides that are not blocked."""
+        return "".join(side for side in DIRECTIONS if side not in self.walls)
+
+    def rank(self, side: str) -> int:
+        """The wetness rank of the neighbour on one side."""
+        return self.ranks[DIRECTIONS.index(side)]
+
+
+class Senses(NamedTuple):
+    """Every situation that can arise, and the way from the simulator's readings to its row."""
+
+    situations: tuple[Situation, ...]
+    rows: NDArray[np.int16]  # Indexed by [walls as 4 bits, shared ranks as 4 base-4 digits, bearing].
+
+
+def check_ties(ties: object) -> str:
+    if not isinstance(ties, str) or ties not in TIES:
+        raise ValueError(f"ties is 'shared' or 'fixed', but got {ties!r:.60}.")
+    return ties
+
+
+@cache
+def senses(ties: str) -> Senses:
+    """List the situations. Equally dry neighbours have a "shared" rank, or ranks in the "fixed" order E, W, S, N."""
+    numbers: dict[Situation, int] = {}
+    rows = np.zeros((16, 256, len(BEARINGS)), np.int16)
+    for wetness in product(range(-1, 5), repeat=4):  # -1 stands for a wall.
+        wet = [level for level in wetness if level > 0]
+        if max(wetness) < 0 or sorted(wet) != list(range(1, len(wet) + 1)):
+            continue  # A slime wets one cell a step, so only dry cells can tie.
+        walls = "".join(side for side, level in zip(DIRECTIONS, wetness, strict=True) if level < 0)
+        shared = tuple(sum(other > level for other in wet) for level in wetness)
+        fixed = tuple(rank + shared[:side].count(rank) for side, rank in enumerate(shared))
+        wall_bits = sum(1 << side for side in range(4) if wetness[side] < 0)
+        rank_digits = sum(rank << 2 * side for side, rank in enumerate(shared))
+        for bearing, name in enumerate(BEARINGS):
+            if name:
+                situation = Situation(walls, shared if ties == "shared" else fixed, name)
+                rows[wall_bits, rank_digits, bearing] = numbers.setdefault(situation, len(numbers))
+    rows.flags.writeable = False
+    return Senses(tuple(numbers), rows)
