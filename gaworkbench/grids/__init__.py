@@ -1,5 +1,30 @@
-"""Paths on occupancy grids, after Ko and Lee (2019)."""
+"""Paths on occupancy grids: the H-GAP and ray smoothing of Ko and Lee (2019), a better GA, and exact answers."""
 
+from gaworkbench.grids._any_angle import any_angle_length
+from gaworkbench.grids._exact import astar, theta_star
+from gaworkbench.grids._generate import generate
+from gaworkbench.grids._movingai import read_scenarios
+from gaworkbench.grids._paper import PAPER, move_strings
+from gaworkbench.grids._problem import GridProblem, Path, line_of_sight
+from gaworkbench.grids._read import load, read, write
+from gaworkbench.grids._smoothing import smooth, tighten
 from gaworkbench.grids._world import Grid
 
-__all__ = ["Grid"]
+__all__ = [
+    "PAPER",
+    "Grid",
+    "GridProblem",
+    "Path",
+    "any_angle_length",
+    "astar",
+    "generate",
+    "line_of_sight",
+    "load",
+    "move_strings",
+    "read",
+    "read_scenarios",
+    "smooth",
+    "theta_star",
+    "tighten",
+    "write",
+]

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -10,7 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 Cell: TypeAlias = tuple[int, int]  # x (the column), then y (the row), from the top left.
 Mask: TypeAlias = NDArray[np.bool_]  # Indexed [y, x].
+Terrain: TypeAlias = NDArray[np.uint8]  # What the kernels see: WALL, FLOOR or SLOW, inside a frame of WALL.
 
+WALL, FLOOR, SLOW = 0, 1, 2
+STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 MAX_SIDE = 4096
 COLOURS = {"free": "#f7f7f4", "wall": "#3b4048", "slow": "#dcc08e", "start": "#009e73", "goal": "#cc79a7"}
 PICTURE_SIDE = 400  # Pixels. A small map is enlarged to about this size.
@@ -59,6 +63,18 @@ class Grid:
     def height(self) -> int:
         return int(self.free.shape[0])
 
+    @cached_property
+    def _terrain(self) -> Terrain:
+        return terrain_of(self.free, self.delayed)
+
+    @cached_property
+    def _regions(self) -> NDArray[np.int32]:
+        return label_regions(self.free)
+
+    @cached_property
+    def _is_muddy(self) -> bool:
+        return bool(self.delayed.any())
+
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Grid) and self._contents() == other._contents())
 
@@ -78,6 +94,18 @@ class Grid:
 
     def _contents(self) -> tuple[object, ...]:
         return self.free.shape, self.free.tobytes(), self.delayed.tobytes(), self.start, self.goal
+
+
+def terrain_of(free: Mask, slow: Mask) -> Terrain:
+    return np.pad(free.view(np.uint8) + slow.view(np.uint8), 1, constant_values=WALL)
+
+
+def label_regions(free: Mask) -> NDArray[np.int32]:
+    """Number the separate parts of the floor from 1. A legal diagonal step joins nothing that straight ones do not."""
+    from scipy.ndimage import label
+
+    regions: NDArray[np.int32] = label(free)[0]
+    return regions
 
 
 def check_size(name: str, width: int, height: int) -> None:

@@ -1,0 +1,126 @@
+"""The map and scenario files of the Moving AI benchmarks (Sturtevant, 2012)."""
+
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from gaworkbench._files import FilePath, parse_numbers, read_rows
+from gaworkbench.grids._drawing import is_any, symbols_of
+from gaworkbench.grids._world import Cell, Mask, check_size
+
+PASSABLE = ".GS"  # Ground, and swamp, which costs the same.
+BLOCKED = "@OTW"  # Out of bounds, trees, and water, which cannot be entered from land.
+LEGEND = "A Moving AI map has . G S for ground and @ O T W for obstacles."
+HEADER = re.compile(r"^[ \t]*(type|height|width)[ \t]+(\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
+COLUMNS = "bucket, map, width, height, start x, start y, goal x, goal y, length"
+
+
+class Query(NamedTuple):
+    """A row of a scenario file. `length` is the published optimum, and infinite if there is no path."""
+
+    start: Cell
+    goal: Cell
+    length: float
+    bucket: int
+    map_name: str
+
+
+def has_header(text: str) -> bool:
+    """Whether this text begins as a Moving AI map does."""
+    return any(value.isdecimal() or value.lower() == "octile" for _, value in HEADER.findall(text[:2000]))
+
+
+def parse_map(text: str, name: str) -> Mask:
+    """The free cells of a .map file. Notes above the header and below the rows are passed over."""
+    opening = re.search(r"^[ \t]*map[ \t]*$", text, re.IGNORECASE | re.MULTILINE)
+    if not opening:
+        raise ValueError(f"{name} has no line 'map' after its header. Is the file cut short?")
+    header = {key.lower(): value for key, value in HEADER.findall(text[: opening.start()])}
+    if header.get("type", "octile").lower() != "octile":
+        raise ValueError(f"{name} is a map of type {header['type'][:20]!r}, but only 'octile' is known.")
+    for key in ("width", "height"):
+        if not re.fullmatch(r"\d{1,18}", header.get(key, "")):
+            raise ValueError(f"{name} needs a header line such as '{key} 64', but has {header.get(key, 'none')[:20]}.")
+    width, height = int(header["width"]), int(header["height"])
+    check_size(name, width, height)
+    lines = enumerate(text[opening.end() :].split("\n"), start=text.count("\n", 0, opening.end()) + 1)
+    rows = [(number, line.strip()) for number, line in lines if line.strip()]
+    while len(rows) > height and not _is_row(rows[-1][1], width):
+        rows.pop()
+    if len(rows) == width != height and all(len(row) == height for _, row in rows):
+        raise ValueError(f"{name}: the header says width {width} and height {height}, but they are swapped.")
+    if len(rows) != height:
+        mend = "The file is truncated, or the header is wrong." if len(rows) < height else "Correct the header."
+        raise ValueError(f"{name}: the header says height {height}, but {len(rows):,} rows follow. {mend}")
+    for number, row in rows:
+        if len(row) != width:
+            raise ValueError(
+                f"{name}, line {number}: the header says width {width}, but this row has {len(row):,} cells. "
+                "The row is truncated or edited, or the header is wrong."
+            )
+    return is_any(symbols_of(rows, PASSABLE + BLOCKED, name, LEGEND), PASSABLE)
+
+
+def _is_row(line: str, width: int) -> bool:
+    return 2 * len(line) > width and 4 * sum(map(line.count, PASSABLE + BLOCKED)) > 3 * len(line)
+
+
+def read_scenarios(path: FilePath, *, encoding: str | None = None, decimal: str | None = None) -> list[Query]:
+    """Read the queries of a Moving AI .scen file, each with its `start`, `goal` and optimal `length`.
+
+    These files write 0 for the length where there is no path; such a query gets `math.inf` here. A title above the
+    rows and notes below them are passed over.
+
+    Parameters
+    ----------
+    encoding : str, optional
+        Such as "cp949", if the file is neither UTF-8 nor marked as UTF-16.
+    decimal : "." or ",", optional
+        The decimal mark, if the lengths leave it in doubt.
+    """
+    name = Path(path).name
+    rows = [(line, cells if len(cells) > 1 else cells[0].split()) for line, cells in read_rows(path, encoding=encoding)]
+    places = [i for i, (_, cells) in enumerate(rows) if _is_query(cells)]
+    if not places:
+        if rows and rows[0][1][0].lower().startswith("version"):
+            return []
+        raise ValueError(f"{name} holds no queries. After a line 'version 1', each row is: {COLUMNS}.")
+    rows = rows[places[0] : places[-1] + 1]
+    for line, cells in rows:
+        if len(cells) < 9:
+            raise ValueError(f"{name}, line {line} has {len(cells)} fields, but a query has 9: {COLUMNS}.")
+        while len(cells) > 9 and not cells[2].isdecimal():  # A map's name with spaces, in a file split at spaces.
+            cells[1:3] = [" ".join(cells[1:3])]
+    lengths = parse_numbers([cells[8] for _, cells in rows], lambda i: f"{name}, line {rows[i][0]}", decimal)
+    return [
+        _query(cells, length, f"{name}, line {line}")
+        for (line, cells), length in zip(rows, lengths.tolist(), strict=True)
+    ]
+
+
+def _is_query(cells: list[str]) -> bool:
+    """Whether this is a query, or what is left of one, and not a note."""
+    begins_as_one = cells[0].isdecimal() and (len(cells) == 1 or ".map" in cells[1].lower())
+    return begins_as_one or sum(map(str.isdecimal, cells)) >= 5
+
+
+def _query(cells: list[str], length: float, where: str) -> Query:
+    numbers = [cells[0], *cells[2:8]]
+    for number in numbers:
+        if not re.fullmatch(r"\d{1,9}", number):
+            raise ValueError(
+                f"{where}: expected a whole number from 0, but found {number[:20]!r}. A row is: {COLUMNS}."
+            )
+    if any(cell.isdecimal() for cell in cells[9:10]) and cells[8].isdecimal():
+        raise ValueError(f"{where} has {len(cells)} fields, as if a decimal comma had split the length. Use a point.")
+    bucket, width, height, x, y, goal_x, goal_y = map(int, numbers)
+    if max(x, goal_x) >= width or max(y, goal_y) >= height:
+        raise ValueError(
+            f"{where}: {(x, y)} or {(goal_x, goal_y)} is off its {width} x {height} map. A row is: {COLUMNS}."
+        )
+    if length < 0:
+        raise ValueError(f"{where}: a length is 0 or more, but found {length:g}.")
+    has_no_path = length == 0 and (x, y) != (goal_x, goal_y)
+    map_name = re.split(r"[/\\]", cells[1])[-1]  # The folder is the one on its maker's machine.
+    return Query((x, y), (goal_x, goal_y), math.inf if has_no_path else length, bucket, map_name)

@@ -1,0 +1,151 @@
+"""Maps kept as tables, a value a cell: CSV files, workbooks and the exports of level editors."""
+
+import re
+from collections.abc import Iterable
+from numbers import Real
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaworkbench._files import Row
+from gaworkbench.grids._drawing import Drawing, from_symbols
+from gaworkbench.grids._world import MAX_SIDE, check_size
+
+Value: TypeAlias = float | str
+Walls: TypeAlias = Value | Iterable[Value]
+
+MARKS = {"s": "S", "g": "G", "~": "~"}  # Beside numbers, these keep the meaning that they have in a drawing.
+MAX_VALUES = 2**16
+MARGIN = 100  # Rows or columns of titles and labels that a map of the largest size may have.
+SURE_LABELS = 5  # A run 0, 1, 2, ... this long is no row of tiles.
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?")
+
+
+class Sheet(NamedTuple):
+    """A table whose cells are places in `values`. Place 0 is the empty cell."""
+
+    cells: NDArray[np.uint16]
+    lines: list[int]
+    values: list[Value]
+
+    def cut(self, rows: int = 0, columns: int = 0) -> "Sheet":
+        """Without so many first rows and columns, nor the empty columns that are then left on either side."""
+        cells = self.cells[rows:, columns:]
+        filled = np.flatnonzero(cells.any(axis=0))
+        return Sheet(cells[:, filled[0] : filled[-1] + 1] if len(filled) else cells[:0], self.lines[rows:], self.values)
+
+
+def parse_sheet(rows: Iterable[Row], name: str, walls: Walls, labels: bool | None) -> Drawing:
+    """Read the map in a table, under its title and beside its row and column labels."""
+    wall_values = _wall_values(walls)
+    sheet = _without_labels(_without_titles(_gather(rows, name), wall_values), name, labels)
+    check_size(name, *sheet.cells.shape[::-1])
+    present = [sheet.values[place] for place in np.unique(sheet.cells)]
+    floors = [value for value in present if value not in wall_values and value not in MARKS]
+    if wall_values.isdisjoint(present) and (len(floors) > 1 or any(value != 0 for value in floors)) and walls == 1:
+        shown = ", ".join(f"{value:g}" if isinstance(value, float) else repr(value[:20]) for value in present[:8])
+        raise ValueError(
+            f"{name} holds {shown}, but no 1. Say which values are walls with walls=, or walls=[] for none."
+        )
+    if floors == [""]:
+        _check_frame(sheet, name)
+    else:
+        _check_values(sheet, name, floors, wall_values)
+    symbols = ["#" if value in wall_values else MARKS.get(str(value), ".") for value in sheet.values]
+    return from_symbols(np.array(symbols)[sheet.cells], name)
+
+
+def _value(text: str) -> Value:
+    """One spelling for each value: 1, 1.0, "1,0" and TRUE are the same."""
+    text = text.casefold()
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else {"true": 1.0, "false": 0.0}.get(text, text)
+
+
+def _wall_values(walls: Walls) -> set[Value]:
+    listed = list(walls) if isinstance(walls, Iterable) and not isinstance(walls, str) else [walls]
+    if not all(isinstance(value, str | Real) for value in listed):
+        raise ValueError(f"walls is a value or a list of values, such as 1 or ['#', 'x'], but got {walls!r}.")
+    return {_value(str(value).strip()) for value in listed}
+
+
+def _gather(rows: Iterable[Row], name: str) -> Sheet:
+    place_of_value: dict[Value, int] = {"": 0}
+    place_of_text: dict[str, int] = {}
+    lines, coded = [], []
+    for line, cells in rows:
+        if len(cells) == 1 and all(map(_NUMBER.fullmatch, cells[0].split())):  # As NumPy saves an array.
+            cells = cells[0].split()
+        if max(len(cells), len(lines)) > MAX_SIDE + MARGIN:
+            raise ValueError(f"{name}, line {line}: the map passes the limit of {MAX_SIDE:,} x {MAX_SIDE:,} cells.")
+        for text in set(cells).difference(place_of_text):
+            place_of_text[text] = place_of_value.setdefault(_value(text), len(place_of_value))
+        if len(place_of_text) >= MAX_VALUES:
+            raise ValueError(f"{name} has over {MAX_VALUES:,} different values. A map has a few, such as 0 and 1.")
+        lines.append(line)
+        coded.append(np.fromiter(map(place_of_text.__getitem__, cells), np.uint16, len(cells)))
+    table = np.zeros((len(coded), max(map(len, coded), default=0)), np.uint16)
+    for row, places in zip(table, coded, strict=True):
+        row[: len(places)] = places
+    return Sheet(table, lines, list(place_of_value)).cut()
+
+
+def _without_titles(sheet: Sheet, walls: set[Value]) -> Sheet:
+    """Drop the first rows that begin with a text found nowhere else, and are all text or leave cells empty."""
+    counts = np.bincount(sheet.cells.ravel(), minlength=len(sheet.values))
+    titles = 0
+    for row in sheet.cells[: min(MARGIN, len(sheet.cells) - 1)]:
+        places = row[row > 0]
+        values = [sheet.values[place] for place in places]
+        is_text = [isinstance(value, str) and value not in walls for value in values]
+        is_own = is_text[0] and values[0] not in MARKS and counts[places[0]] == np.count_nonzero(row == places[0])
+        if not (is_own and (all(is_text) or (len(places) < len(row) and len(str(values[0])) > 1))):
+            break
+        titles += 1
+    return sheet.cut(rows=titles)
+
+
+def _without_labels(sheet: Sheet, name: str, labels: bool | None) -> Sheet:
+    """Drop a first row or column that only counts 0, 1, 2, ..., as pandas and people add them."""
+    if labels is False or min(sheet.cells.shape) < 2:
+        return sheet
+    top, side = ([sheet.values[place] for place in line] for line in (sheet.cells[0], sheet.cells[:, 0]))
+    if _counts(top[1:]) and _counts(side[1:]) and isinstance(top[0], str) and top[0] not in MARKS:
+        return sheet.cut(1, 1)
+    has_top = _counts(top) and sheet.cells[0, -1] not in sheet.cells[1:, 1:]
+    has_side = _counts(side) and sheet.cells[-1, 0] not in sheet.cells[1:, 1:]
+    if labels is None:
+        has_top, has_side = has_top and len(top) > 2, has_side and len(side) > 2
+        if (has_top and len(top) < SURE_LABELS) or (has_side and len(side) < SURE_LABELS):
+            raise ValueError(
+                f"{name}: its first {'row' if has_top else 'column'} counts upwards. "
+                "Pass labels=True if it only numbers the cells, or labels=False if it is part of the map."
+            )
+    return sheet.cut(int(has_top), int(has_side))
+
+
+def _counts(values: list[Value]) -> bool:
+    return any(values == list(range(first, first + len(values))) for first in (0, 1))
+
+
+def _check_values(sheet: Sheet, name: str, floors: list[Value], walls: set[Value]) -> None:
+    """An empty cell among filled ones, or a word among numbers, is more likely a slip than a floor."""
+    is_numeric = all(isinstance(value, float) for value in walls) and bool(walls)
+    for value in floors:
+        if value == "" or (is_numeric and isinstance(value, str)):
+            y, x = np.argwhere(sheet.cells == sheet.values.index(value))[0]
+            found = f"holds {value[:20]!r}, which is no number" if value else "is empty, though floor has a value"
+            raise ValueError(
+                f"{name}, line {sheet.lines[y]}: the cell at x = {x} {found}. "
+                f"Give it a value, or list {value[:20]!r} in walls= if it is a wall."
+            )
+
+
+def _check_frame(sheet: Sheet, name: str) -> None:
+    """Where the floor is left empty, only an outer wall shows how far the map goes and that a blank row is no row."""
+    filled = sheet.cells > 0
+    if min(side.mean() for side in (filled[0], filled[-1], filled[:, 0], filled[:, -1])) <= 0.5:
+        raise ValueError(
+            f"{name} leaves its floor empty and has no outer wall, so its size is in doubt. "
+            "Draw a wall around it, or put 0 in the floor cells."
+        )
