@@ -1,0 +1,139 @@
+"""The routes lab."""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gaworkbench import routes as world
+from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Stroke, World
+from gaworkbench.labs._shell import Lab
+from gaworkbench.plot._routes import Drawing
+from gaworkbench.routes._graphs import Edge
+from gaworkbench.routes._network import Floats
+from gaworkbench.routes._problem import check_problem
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+__all__ = ["routes"]
+
+REACH = 0.03  # How near the mouse must come to a road, as a part of the map's size.
+MAX_PAPER_NODES = 200  # A larger map starts on the improved recipe.
+
+
+def routes(
+    problem: world.RouteProblem | None = None,
+    *,
+    population: int | None = None,
+    mutation_rate: float | None = None,
+    delay_weight: float | None = None,
+    seed: int = 0,
+) -> Lab:
+    """A lab on town58, or on your own problem. With the mouse, delay or clear roads and move the ends."""
+    is_town = problem is None
+    if problem is None:
+        town = world.load("town58")
+        problem = world.RouteProblem(town, town.graph["start"], town.graph["goal"], town.graph["delayed"])
+    check_problem(problem)
+    drawing = Drawing.of(problem)
+    settings = {name: getattr(problem, name) for name in ("start", "goal", "delayed", "delay_weight")}
+    definition = World(
+        build=partial(dataclasses.replace, problem),
+        settings=settings if delay_weight is None else settings | {"delay_weight": delay_weight},
+        recipes={"Lee 2009": world.PAPER, "Improved": world.IMPROVED},
+        recipe_code={"Lee 2009": "routes.PAPER", "Improved": "routes.IMPROVED"},
+        sliders={"delay_weight": DELAY_WEIGHT},
+        draw=partial(_draw, drawing),
+        line=lambda _, route: drawing.line(route.nodes),
+        exact=None if problem.cost else world.dijkstra,
+        exact_name="Dijkstra",
+        tools={
+            "Delay roads": partial(_toggle_roads, drawing),
+            "Move start": partial(_move, drawing, "start"),
+            "Move goal": partial(_move, drawing, "goal"),
+        },
+        code=partial(_code, problem, is_town),
+        save=partial(_save, problem),
+        file_name="my_roads.graphml",
+    )
+    recipe = "Lee 2009" if len(problem.nodes) <= MAX_PAPER_NODES else "Improved"
+    return Lab(definition, recipe=recipe, population=population, mutation_rate=mutation_rate, seed=seed)
+
+
+def _draw(drawing: Drawing, settings: Settings, ax: Axes) -> None:
+    drawing.marks = {name: settings[name] for name in drawing.marks}
+    drawing.draw(ax, labels=False)
+
+
+def _move(drawing: Drawing, end: str, settings: Settings, stroke: Stroke) -> Settings:
+    distances = np.hypot(*((drawing.xy - stroke[-1]) * (1, drawing.aspect)).T)
+    return {end: list(drawing.graph)[distances.argmin()]}
+
+
+def _toggle_roads(drawing: Drawing, settings: Settings, stroke: Stroke) -> Settings:
+    """Delay the roads under the stroke, both ways; or clear them, if the first is delayed already."""
+    graph, roads = drawing.graph, _roads_under(drawing, stroke)
+    touched = dict.fromkeys(way for u, v in roads for way in ((u, v), (v, u)) if graph.has_edge(*way))
+    others = [edge for edge in settings["delayed"] if tuple(edge) not in touched]
+    if roads and {roads[0], roads[0][::-1]} & set(map(tuple, settings["delayed"])):
+        return {"delayed": tuple(others)}
+    return {"delayed": (*others, *(touched if graph.is_directed() else roads))}
+
+
+def _roads_under(drawing: Drawing, stroke: Stroke) -> list[Edge]:
+    """The nearest road to each point. A drag along a road passes junctions, so there it takes no side streets."""
+    edges = list(dict.fromkeys(drawing.graph.edges()))
+    if not edges:
+        return []
+    scale = np.array([1, drawing.aspect])
+    shapes = [drawing.road(*edge) * scale for edge in edges]
+    owners = np.repeat(np.arange(len(edges)), [len(shape) - 1 for shape in shapes])
+    tails, heads = (np.vstack([shape[part] for shape in shapes]) for part in (slice(-1), slice(1, None)))
+    reach = REACH * np.ptp(drawing.xy * scale, axis=0).max()
+    nearest, midway = [], []
+    for point in stroke[:: len(stroke) // 500 + 1] * scale:
+        distances = _distances(point, tails, heads)
+        if distances.min() <= reach:
+            nearest.append(owners[distances.argmin()])
+            tail, head = shapes[nearest[-1]][[0, -1]]
+            if min(np.hypot(*(point - tail)), np.hypot(*(point - head))) > np.hypot(*(head - tail)) / 3:
+                midway.append(nearest[-1])
+    return [edges[place] for place in dict.fromkeys(midway or nearest[:1])]
+
+
+def _distances(point: Floats, tails: Floats, heads: Floats) -> Floats:
+    spans = heads - tails
+    along = ((point - tails) * spans).sum(axis=1) / (spans**2).sum(axis=1).clip(min=1e-300)
+    return np.asarray(np.hypot(*(tails + along.clip(0, 1)[:, None] * spans - point).T))
+
+
+def _code(problem: world.RouteProblem, is_town: bool, settings: Settings) -> str:
+    graph = 'routes.load("town58")' if is_town else "lab.problem.graph"
+    arguments = [graph, *(f"{name}={_literal(value)!r}" for name, value in settings.items())]
+    arguments += [f"weight={problem.weight!r}"] * (problem.weight != "weight") + ["cost=lab.problem.cost"] * bool(
+        problem.cost
+    )
+    return "from gaworkbench import routes\n\nproblem = routes.RouteProblem(\n    " + ",\n    ".join(arguments) + ",\n)"
+
+
+def _literal(value: Any) -> Any:
+    """A value that its repr gives back. Any other node is written as text, by which a problem also finds it."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_literal, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if type(value) in (bool, int, float, str) else str(value)
+
+
+def _save(problem: world.RouteProblem, settings: Settings, path: Path) -> None:
+    """Save the graph and not a problem, so that a map can be saved while its goal is cut off."""
+    graph: nx.Graph = problem.graph.copy()
+    graph.graph.update(settings)
+    for *_, data in graph.edges(data=True):
+        data["weight"] = data[problem.weight]
+    world.write(graph, path)

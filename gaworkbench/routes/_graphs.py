@@ -1,0 +1,79 @@
+"""What a networkx graph has to hold to be a map: nodes that can be named, weights, and perhaps positions."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Hashable
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from gaworkbench.routes._network import Floats
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Node: TypeAlias = Hashable
+Edge: TypeAlias = tuple[Node, Node]
+
+MAX_EDGES = 5_000_000
+
+
+def check_edge_count(name: str, edges: int) -> None:
+    if edges > MAX_EDGES:
+        raise ValueError(f"{name} has {edges:,} edges, and the limit is {MAX_EDGES:,}. Cut out the part you need.")
+
+
+def check_graph(graph: object) -> None:
+    import networkx as nx  # Not at the top: grids share this package's operators and need no graphs.
+
+    if not isinstance(graph, nx.Graph):
+        raise ValueError(f"graph is a networkx graph, but got {reprlib.repr(graph)}. For a file, call routes.read.")
+    check_edge_count(title(graph), graph.number_of_edges())
+
+
+def title(graph: nx.Graph) -> str:
+    return str(graph.name or "the graph")
+
+
+def find_node(graph: nx.Graph, role: str, wanted: object) -> Node:
+    """The graph's own label for `wanted`. A command line cannot tell 12 from "12", so each finds the other."""
+    text = str(wanted)
+    found = [wanted] if wanted in graph else [node for node in graph if str(node) == text]
+    if len(found) != 1:
+        some = f"Its nodes are {reprlib.repr(list(graph))}." if len(graph) else "It has no nodes."
+        raise ValueError(f"{role} {reprlib.repr(wanted)} is not a node of {title(graph)}. {some}")
+    return found[0]
+
+
+def edge_weight(graph: nx.Graph, source: Node, target: Node, data: dict[str, Any], name: str) -> float:
+    """A weight of zero or more. An infinite one is a closed road."""
+    weight = data.get(name)
+    if type(weight) is float and weight >= 0:
+        return weight
+    where = f"The edge from {source!r} to {target!r} in {title(graph)}"
+    if weight is None:
+        raise ValueError(
+            f"{where} has no {name!r}; it has {list(data)}. Name another attribute with weight=, or make every edge "
+            f"count 1 with networkx.set_edge_attributes(graph, 1, {name!r})."
+        )
+    if not isinstance(weight, Real) or not float(weight) >= 0:
+        kind = "the negative weight" if isinstance(weight, Real) and weight < 0 else "the weight"
+        raise ValueError(f"{where} has {kind} {reprlib.repr(weight)}. A weight is a number, zero or more.")
+    return float(weight)
+
+
+def positions(graph: nx.Graph) -> Floats:
+    """A row of x and y for each node, from its "pos" or its "x" and "y"; NaN where it has neither."""
+    xy = np.full((len(graph), 2), np.nan)
+    for row, (node, data) in enumerate(graph.nodes(data=True)):
+        try:
+            if data.get("pos") is not None and not isinstance(data["pos"], str):
+                xy[row] = data["pos"][0], data["pos"][1]
+            elif "x" in data and "y" in data:
+                xy[row] = data["x"], data["y"]
+        except (LookupError, TypeError, ValueError):
+            raise ValueError(f"The position of node {node!r} is two numbers, but got {reprlib.repr(data)}.") from None
+    xy[~np.isfinite(xy).all(axis=1)] = np.nan
+    return xy

@@ -1,0 +1,225 @@
+"""The question, a route between two nodes, and its answer."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaworkbench._engine import PADDING, Costs, Genomes, Indices, NoRouteError, check_number
+from gaworkbench.routes._graphs import Edge, Node, check_graph, edge_weight, find_node, positions, title
+from gaworkbench.routes._network import Floats, Network, build_network
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Arcs(NamedTuple):
+    """What a route needs to know of each edge of the network, beyond its weight."""
+
+    keys: NDArray[np.int64]  # source * nodes + target, in rising order.
+    roads: NDArray[np.int64]  # The same key for both ways of a two-way road.
+    lengths: Floats
+    delays: Floats  # The length of a delayed edge, and 0 for any other.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RouteProblem:
+    """Find the cheapest way from `start` to `goal`.
+
+    Parameters
+    ----------
+    graph : networkx graph
+        Of any kind; it is copied. Of parallel edges the cheapest counts, and an infinite weight closes a road.
+        A node with `through=False` may start or end a route but not lie on it.
+    delayed : pairs of nodes
+        Roads that cost `delay_weight` times their length: Lee's (2009) β. In a directed graph a pair is one way.
+    cost : (Route) -> float, optional
+        The cost of a whole route, in place of the sum of its weights, which it finds in `route.cost`.
+        The exact solvers refuse such a problem.
+    weight : str
+        The edge attribute that holds the length.
+
+    Attributes
+    ----------
+    nodes : tuple
+        The graph's nodes in order. Genomes hold places in it.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from gaworkbench import routes
+    >>> toy = nx.Graph()
+    >>> toy.add_weighted_edges_from([("A", "bridge", 6), ("bridge", "B", 4), ("A", "B", 11)])
+    >>> routes.dijkstra(RouteProblem(toy, "A", "B"))
+    Route(nodes=('A', 'bridge', 'B'), cost=10)
+    >>> routes.dijkstra(RouteProblem(toy, "A", "B", delayed=[("bridge", "B")], delay_weight=1.5))
+    Route(nodes=('A', 'B'), cost=11)
+    """
+
+    graph: nx.Graph
+    start: Node
+    goal: Node
+    delayed: Iterable[Edge] = ()
+    delay_weight: float = 1.5
+    cost: Callable[[Route], float] | None = None
+    weight: str = "weight"
+    nodes: tuple[Node, ...] = field(init=False)
+    network: Network = field(init=False)
+    _index: dict[Node, int] = field(init=False)
+    _arcs: Arcs = field(init=False)
+
+    def __post_init__(self) -> None:
+        import networkx as nx
+
+        check_graph(self.graph)
+        if self.cost is not None and not callable(self.cost):
+            raise ValueError(f"cost is a function of a route, but got {self.cost!r}. For an attribute, pass weight=.")
+        store = partial(object.__setattr__, self)
+        store("delay_weight", check_number("delay_weight", self.delay_weight, above=0))
+        store("nodes", tuple(self.graph))
+        store("_index", {node: place for place, node in enumerate(self.nodes)})
+        store("start", self._own("start", self.start))
+        store("goal", self._own("goal", self.goal))
+        store("delayed", tuple(dict.fromkeys(map(self._delayed_edge, () if self.delayed is None else self.delayed))))
+        store("_arcs", self._list_arcs())
+        store("network", self._build_network())
+        self._check_reachable()
+        store("graph", nx.freeze(self.graph.copy()))
+
+    def __repr__(self) -> str:
+        delays = f", {len(list(self.delayed))} delayed by {self.delay_weight:g}" if self.delayed else ""
+        cost = ", with its own cost" if self.cost else ""
+        return f"RouteProblem({len(self.nodes):,} nodes, from {self.start!r} to {self.goal!r}{delays}{cost})"
+
+    def _own(self, role: str, node: object) -> Node:
+        return self.nodes[self._index[find_node(self.graph, role, node)]]
+
+    def _delayed_edge(self, pair: Any) -> Edge:
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+            raise ValueError(f"delayed is a list of pairs of nodes, such as [(3, 4)], but it holds {pair!r}.")
+        source, target = (self._own(f"In the delayed edge {tuple(pair)!r}, node", end) for end in pair)
+        if not self.graph.has_edge(source, target):
+            hint = f" There is one the other way, ({target!r}, {source!r})." * self.graph.has_edge(target, source)
+            raise ValueError(f"The delayed edge ({source!r}, {target!r}) is not in {title(self.graph)}.{hint}")
+        return source, target
+
+    def _list_arcs(self) -> Arcs:
+        graph, index, count = self.graph, self._index, len(self.nodes)
+        rows = (
+            (index[u], index[v], edge_weight(graph, u, v, data, self.weight)) for u, v, data in graph.edges(data=True)
+        )
+        edges = np.fromiter(rows, [("source", np.int64), ("target", np.int64), ("length", np.float64)])
+        sources, targets, lengths = edges["source"], edges["target"], edges["length"]
+        delayed = [index[u] * count + index[v] for u, v in self.delayed]
+        roads = sources * count + targets
+        if not graph.is_directed():
+            delayed += [index[v] * count + index[u] for u, v in self.delayed]
+            sources, targets = np.r_[sources, targets], np.r_[targets, sources]
+            lengths, roads = np.tile(lengths, 2), np.minimum(sources, targets) * count + np.maximum(sources, targets)
+        may_leave = np.array([node == self.start or bool(flag) for node, flag in graph.nodes("through", True)])
+        usable = np.flatnonzero((sources != targets) & np.isfinite(lengths) & may_leave[sources])
+        shortest_first = usable[lengths[usable].argsort(kind="stable")]
+        keys, firsts = np.unique((sources * count + targets)[shortest_first], return_index=True)
+        kept = shortest_first[firsts]
+        return Arcs(keys, roads[kept], lengths[kept], lengths[kept] * np.isin(keys, delayed))
+
+    def _build_network(self) -> Network:
+        arcs, count, xy = self._arcs, len(self.nodes), positions(self.graph)
+        with np.errstate(over="ignore"):
+            weights = np.where(arcs.delays > 0, arcs.lengths * self.delay_weight, arcs.lengths)
+            if not np.isfinite(weights.sum()):
+                raise ValueError(
+                    f"The weights of {title(self.graph)} are too large to add up. To close a road, use inf."
+                )
+        return build_network(
+            arcs.keys.searchsorted(np.arange(count + 1) * count),
+            arcs.keys % count,
+            weights,
+            None if np.isnan(xy).any() else xy,
+            self._index[self.start],
+            self._index[self.goal],
+            additive=self.cost is None,
+        )
+
+    def _check_reachable(self) -> None:
+        from scipy.sparse.csgraph import breadth_first_order
+
+        reached = breadth_first_order(sparse_matrix(self.network), self.network.start, return_predecessors=False)
+        if self.network.goal not in reached:
+            mend = "Choose other ends, or look for a missing or closed road."
+            if self.graph.is_directed():
+                mend = "If its roads are two-way, read it with directed=False."
+            raise NoRouteError(
+                f"No route leads from node {self.start!r} to node {self.goal!r} in {title(self.graph)}. Only "
+                f"{len(reached):,} of its {len(self.nodes):,} nodes can be reached from {self.start!r}. {mend}"
+            )
+
+
+@dataclass(frozen=True, repr=False)
+class Route:
+    """A way from the start to the goal that visits no node twice."""
+
+    nodes: tuple[Node, ...]
+    cost: float
+    problem: RouteProblem = field(compare=False)
+
+    @cached_property
+    def length(self) -> float:
+        """The length of its roads, as if none were delayed."""
+        return float(self.problem._arcs.lengths[self._edges].sum())
+
+    @cached_property
+    def delay(self) -> float:
+        """How much of that length lies on delayed roads."""
+        return float(self.problem._arcs.delays[self._edges].sum())
+
+    @cached_property
+    def _edges(self) -> Indices:
+        return edges_of(self.problem, np.array([[self.problem._index[node] for node in self.nodes]]))[1]
+
+    def __repr__(self) -> str:
+        brief = reprlib.Repr()
+        brief.maxtuple = 20
+        return f"Route(nodes={brief.repr(self.nodes)}, cost={self.cost:.6g})"
+
+
+def check_problem(problem: object) -> None:
+    if not isinstance(problem, RouteProblem):
+        raise ValueError(f"Expected a routes.RouteProblem(graph, start, goal), but got {type(problem).__name__}.")
+
+
+def sparse_matrix(network: Network) -> Any:
+    """The network for scipy. Made from its three arrays, so that a weight of zero stays an edge."""
+    from scipy.sparse import csr_array
+
+    return csr_array((network.weights, network.targets, network.offsets), shape=(len(network.offsets) - 1,) * 2)
+
+
+def edges_of(problem: RouteProblem, paths: Genomes) -> tuple[Indices, Indices]:
+    """For every step of every path, the path's row and the edge's place in the network."""
+    rows, places = np.nonzero(paths[:, 1:] != PADDING)
+    keys = paths[rows, places].astype(np.int64) * len(problem.nodes) + paths[rows, places + 1]
+    return rows, problem._arcs.keys.searchsorted(keys)
+
+
+def to_route(problem: RouteProblem, path: NDArray[Any], cost: float) -> Route:
+    nodes = problem.nodes
+    return Route(tuple([nodes[place] for place in path.tolist() if place != PADDING]), float(cost), problem)
+
+
+def own_costs(problem: RouteProblem, paths: Iterable[NDArray[Any]], sums: Costs) -> Costs:
+    """Put paths, with the sums of their weights, to the problem's own cost function. A lethal one stays infinite."""
+    costs = sums.copy()
+    for row, path in enumerate(paths):
+        if problem.cost and sums[row] < np.inf:
+            cost = problem.cost(to_route(problem, path, sums[row]))
+            if not hasattr(cost, "__float__") or np.ndim(cost):
+                raise ValueError(f"cost must return one number for a route, but gave {reprlib.repr(cost)}.")
+            costs[row] = cost
+    return costs
