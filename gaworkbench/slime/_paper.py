@@ -100,7 +100,7 @@ PAPER = GA(
     crossover=swap_rules,
     mutate=redraw_slots,
     survive=elitism(1, rescore=True),
-    population=100,
+    population=50,
     mutation_rate=0.01,
     crossover_rate=0.9,
     max_generations=100,

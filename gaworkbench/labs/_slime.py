@@ -1,0 +1,156 @@
+"""The slime lab: paint a maze, and watch a population learn to walk it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gaworkbench.grids._drawing import Drawing, format_drawing
+from gaworkbench.grids._read import write_drawing
+from gaworkbench.grids._world import Cell, Mask
+from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Slider, Stroke, World
+from gaworkbench.labs._grids import cell_at, cells_under
+from gaworkbench.labs._shell import Lab
+from gaworkbench.plot._grids import draw_cells, mark_ends
+from gaworkbench.slime import IMPROVED, LAMARCKIAN, PAPER, Maze, MazeProblem, Slime, Walk, load, shortest_walk
+from gaworkbench.slime._problem import check_problem
+from gaworkbench.slime._simulate import BUMP_COST
+
+__all__ = ["slime"]
+
+RECIPES = {"Paper": PAPER, "Lamarckian": LAMARCKIAN, "Improved": IMPROVED}
+WALK_SEED = 0  # One walk stands for each slime, and it is the same walk in the picture and in the figures below it.
+
+
+def slime(
+    problem: MazeProblem | Maze | None = None,
+    *,
+    population: int | None = None,
+    mutation_rate: float | None = None,
+    delay_weight: float | None = None,
+    seed: int = 0,
+) -> Lab:
+    """A lab for a maze of your own, or for the marsh. It starts on the Lamarckian recipe.
+
+    Of a problem with several mazes it shows and edits the first, and trains on all.
+    """
+    problem = load("marsh") if problem is None else problem
+    problem = MazeProblem(problem) if isinstance(problem, Maze) else check_problem(problem)
+    maze, *others = problem.mazes
+    world = World(
+        build=_build,
+        settings={
+            "walls": maze.walls,
+            "delayed": maze.delayed,
+            "start": maze.start,
+            "goals": maze.goals,
+            "others": others,
+            "delay_weight": problem.delay_weight if delay_weight is None else delay_weight,
+            "drying_time": problem.drying_time,
+            "max_steps": problem.max_steps,
+            "ties": problem.ties,
+        },
+        recipes=RECIPES,
+        recipe_code={label: f"slime.{label.upper()}" for label in RECIPES},
+        sliders={"delay_weight": DELAY_WEIGHT, "drying_time": Slider("Drying time", 0, 200, 1)},
+        draw=_draw,
+        line=lambda problem, solution: _walk(problem, solution).cells,
+        exact=lambda problem: shortest_walk(problem.mazes[0], delay_weight=problem.delay_weight),
+        exact_name="shortest walk",
+        cost=_effort,
+        cost_name="Cost of moves and bumps",
+        failure=_failure,
+        tools={
+            "Paint wall": _paint_wall,
+            "Paint mud": _paint_mud,
+            "Erase": _erase,
+            "Move start": _move_start,
+            "Move exit": _move_exit,
+        },
+        code=_code,
+        save=_save,
+        file_name="my_maze.txt",
+    )
+    return Lab(world, recipe="Lamarckian", population=population, mutation_rate=mutation_rate, seed=seed)
+
+
+def _build(walls: Mask, delayed: Mask, start: Cell, goals: list[Cell], others: list[Maze], **rest: Any) -> MazeProblem:
+    return MazeProblem([Maze(walls, start, goals, delayed), *others], **rest)
+
+
+def _draw(settings: Settings, ax: Axes) -> None:
+    draw_cells(ax, ~settings["walls"], settings["delayed"])
+    mark_ends(ax, settings["start"], list(settings["goals"]))
+
+
+def _walk(problem: MazeProblem, solution: Slime | Walk) -> Walk:
+    if isinstance(solution, Walk):
+        return solution
+    maze = problem.mazes[0]
+    return solution.walk(maze, max_steps=problem.max_steps, delay_weight=problem.delay_weight, seed=WALK_SEED)
+
+
+def _effort(problem: MazeProblem, solution: Slime | Walk) -> float:
+    """The cost without the reward at the exit, beside which any gap would look small."""
+    walk = _walk(problem, solution)
+    return walk.length + BUMP_COST * walk.bumps
+
+
+def _failure(problem: MazeProblem, solution: Slime) -> str:
+    walk = _walk(problem, solution)
+    return "" if walk.solved else f"The best slime is still lost after {walk.steps:,} steps."
+
+
+def _paint_wall(settings: Settings, stroke: Stroke) -> Settings:
+    covered = cells_under(stroke, settings["walls"].shape)
+    for x, y in (settings["start"], *settings["goals"]):
+        covered[y, x] = False
+    return {"walls": settings["walls"] | covered, "delayed": settings["delayed"] & ~covered}
+
+
+def _paint_mud(settings: Settings, stroke: Stroke) -> Settings:
+    return {"delayed": settings["delayed"] | (cells_under(stroke, settings["walls"].shape) & ~settings["walls"])}
+
+
+def _erase(settings: Settings, stroke: Stroke) -> Settings:
+    return {name: settings[name] & ~cells_under(stroke, settings[name].shape) for name in ("walls", "delayed")}
+
+
+def _move_start(settings: Settings, stroke: Stroke) -> Settings:
+    return {"start": _free_cell(settings, stroke)}
+
+
+def _move_exit(settings: Settings, stroke: Stroke) -> Settings:
+    """Move the exit that is nearest to where the mouse went down."""
+    nearest = min(settings["goals"], key=lambda goal: float(np.hypot(*(stroke[0] - goal))))
+    return {"goals": (*(goal for goal in settings["goals"] if goal != nearest), _free_cell(settings, stroke))}
+
+
+def _free_cell(settings: Settings, stroke: Stroke) -> Cell:
+    x, y = cell_at(stroke, settings["walls"].shape)
+    if settings["walls"][y, x]:
+        raise ValueError(f"{(x, y)} is a wall. Choose a free cell, or erase the wall first.")
+    return x, y
+
+
+def _save(settings: Settings, path: Path) -> None:
+    write_drawing(Drawing(~settings["walls"], settings["delayed"], settings["start"], list(settings["goals"])), path)
+
+
+def _code(settings: Settings) -> str:
+    rows = format_drawing(Drawing(~settings["walls"], settings["delayed"], None, [])).split()
+    mazes = "[maze, *lab.problem.mazes[1:]]" if settings["others"] else "[maze]"
+    rest = ", ".join(f"{name}={settings[name]!r}" for name in ("delay_weight", "drying_time", "max_steps", "ties"))
+    return "\n".join(
+        [
+            "import numpy as np",
+            "from gaworkbench import slime",
+            "rows = [",
+            *(f'    "{row}",' for row in rows),
+            "]",
+            "blocks = np.array([list(row) for row in rows])",
+            f'maze = slime.Maze(blocks == "#", {settings["start"]}, {list(settings["goals"])}, delayed=blocks == "~")',
+            f"problem = slime.MazeProblem({mazes}, {rest})",
+        ]
+    )

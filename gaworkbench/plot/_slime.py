@@ -1,0 +1,140 @@
+"""Mazes, walks, the drying trail, and a slime's rules."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from gaworkbench._engine import Result, check_count
+from gaworkbench.grids._world import COLOURS
+from gaworkbench.plot._animation import animate
+from gaworkbench.plot._grids import _legend_below, draw_cells, mark_ends
+from gaworkbench.plot._style import (
+    BLUE,
+    DASHES,
+    EVOLVED,
+    EXACT,
+    GOAL,
+    GREY,
+    INK,
+    SERIES,
+    SKY,
+    VERMILION,
+    axes,
+    chart,
+    plain,
+)
+from gaworkbench.slime import Maze, Situation, Slime, Walk
+from gaworkbench.slime._world import check_maze
+
+if TYPE_CHECKING:
+    import IPython.display
+
+__all__ = ["maze", "slime_history", "slime_rules", "slime_trail"]
+
+WETNESS = LinearSegmentedColormap.from_list("wetness", [COLOURS["free"], SKY, BLUE])
+STEP = {"E": (1, 0), "W": (-1, 0), "S": (0, 1), "N": (0, -1)}
+MAX_FRAMES = 120
+RULES_A_ROW = 6
+_COUNTS = {"successes": "walks that reach an exit", "moves": "moves a walk", "bumps": "bumps a walk"}
+
+
+def maze(maze: Maze, walk: Walk | None = None, shortest: Walk | None = None, *, ax: Axes | None = None) -> Axes:
+    """A maze; a slime's walk, whose line thickens where it passes again; and the shortest walk, dashed."""
+    ax = axes(ax, (4.6, 4.6))
+    draw_cells(ax, ~check_maze(maze).walls, maze.delayed)
+    mark_ends(ax, maze.start, list(maze.goals))
+    if walk is not None:
+        drift = 0.2 * np.column_stack([np.sin(np.arange(walk.steps + 1) / period) for period in (7.0, 11.0)])
+        outcome = f"out in {walk.steps:,} steps" if walk.solved else f"lost after {walk.steps:,} steps"
+        ax.plot(*(walk.cells + drift).T, color=EVOLVED, linewidth=1.8, alpha=0.85, label=f"slime: {outcome}")
+        if walk.bumps:
+            bumped = np.unique(walk.cells[1:][~np.diff(walk.cells, axis=0).any(axis=1)], axis=0)
+            ax.plot(*bumped.T, "x", color=VERMILION, markersize=5, zorder=6, label=f"bumps: {walk.bumps:,}")
+    if shortest is not None:
+        ax.plot(*shortest.cells.T, color=EXACT, linewidth=1.1, linestyle="--", label=f"shortest: {shortest.steps:,}")
+    _legend_below(ax)
+    return ax
+
+
+def slime_trail(walk: Walk, *, fps: float = 12) -> IPython.display.Image:
+    """An animation of a walk, with the trail drying behind the slime. A long walk skips steps."""
+    scale = Normalize(0, max(1, walk.drying_time))
+
+    def background(ax: Axes) -> None:
+        maze(walk.maze, ax=ax)
+        ax.figure.colorbar(ScalarMappable(scale, WETNESS), ax=ax, label="wetness (steps until dry)", shrink=0.8)
+
+    def draw(step: int, ax: Axes) -> None:
+        ax.imshow(np.ma.masked_equal(walk.wetness(step), 0), cmap=WETNESS, norm=scale, interpolation="nearest")
+        ax.plot(*walk.cells[step], "o", color="white", markeredgecolor=INK, markersize=10)
+        ax.set_title(f"step {step:,} of {walk.steps:,}", fontsize=11)
+
+    steps = np.unique(np.linspace(0, walk.steps, MAX_FRAMES).astype(int)).tolist()
+    return animate(background, draw, steps, fps=fps, size=(5.4, 4.8))
+
+
+def slime_history(results: Mapping[str, Result], count: str = "successes", *, ax: Axes | None = None) -> Axes:
+    """The "successes", "moves" or "bumps" of the average training walk in each generation, a line for each run."""
+    if count not in _COUNTS:
+        raise ValueError(f"count is one of {list(_COUNTS)}, but got {count!r}.")
+    ax = chart(ax, "generation", _COUNTS[count])
+    for number, (name, result) in enumerate(results.items()):
+        history, colour, dashes = result.history, SERIES[number % len(SERIES)], DASHES[number % len(DASHES)]
+        ax.plot(history[count] / history["walks"], color=colour, linestyle=dashes, label=plain(name))
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if count == "successes":
+        ax.set_ylim(-0.03, 1.03)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(edgecolor="none", fontsize=9)
+    return ax
+
+
+def slime_rules(agent: Slime, situations: Iterable[Situation], count: int = 12, *, ax: Axes | None = None) -> Axes:
+    """The rules for the commonest of these situations, which `walk.situations` gives.
+
+    Each tile shows the slime among its four neighbours, where the exit lies, and the chance of each move.
+    """
+    uses, rules = Counter(situations), agent.rules
+    shown = [situation for situation, _ in uses.most_common() if situation in rules][: check_count("count", count)]
+    if not shown:
+        raise ValueError("The slime has a rule for none of these situations. Pass those of its own walks.")
+    columns, rows = min(len(shown), RULES_A_ROW), -(-len(shown) // RULES_A_ROW)
+    ax = axes(ax, (max(6.5, 1.75 * columns), 2.2 * rows + 0.5))
+    for place, situation in enumerate(shown):
+        x, y = 4.0 * (place % columns), 5.0 * (place // columns)
+        _draw_rule(ax, x, y, situation, rules[situation])
+        ax.text(x, y + 2.5, f"{uses[situation] / uses.total():.1%} of the uses", ha="center", fontsize=9, color=INK)
+    keys = {"wall": COLOURS["wall"], "wettest": WETNESS(0.8), "less wet": WETNESS(0.35), "driest": WETNESS(0.0)}
+    handles = [Rectangle((0, 0), 1, 1, facecolor=colour, edgecolor=GREY, label=name) for name, colour in keys.items()]
+    handles += ax.plot([], [], "*", color=GOAL, markersize=12, label="the exit lies this way")  # type: ignore[arg-type]
+    handles += ax.plot([], [], color=INK, marker=">", label="move, and its chance")  # type: ignore[arg-type]
+    ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=max(3, columns), frameon=False)
+    ax.set(xlim=(-2, 4.0 * columns - 2), ylim=(5.0 * rows - 2.2, -2.1), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def _draw_rule(ax: Axes, x: float, y: float, situation: Situation, moves: str) -> None:
+    driest = max(situation.ranks)
+    for side, (dx, dy) in STEP.items():
+        wetness = 0.8 * (1 - situation.rank(side) / driest) if driest else 0.0
+        is_wall = side in situation.walls
+        colour = COLOURS["wall"] if is_wall else WETNESS(wetness)
+        ax.add_patch(Rectangle((x + dx - 0.5, y + dy - 0.5), 1, 1, facecolor=colour, edgecolor=GREY, linewidth=0.6))
+        if share := moves.count(side) / len(moves):
+            width = 0.03 + 0.1 * share
+            ax.arrow(x, y, 0.3 * dx, 0.3 * dy, width=width, head_width=2.6 * width, head_length=0.22, color=INK)
+            ink = "white" if is_wall or wetness > 0.7 else INK
+            ax.text(x + 1.03 * dx, y + 1.03 * dy, f"{share:.0%}", ha="center", va="center", fontsize=8, color=ink)
+    ax.plot(x, y, "o", color="white", markeredgecolor=INK, markersize=7)
+    towards = np.sum([STEP[side] for side in situation.exit], axis=0) * (1.75 if len(situation.exit) == 1 else 1.1)
+    ax.plot(x + towards[0], y + towards[1], "*", color=GOAL, markersize=12)
