@@ -27,6 +27,8 @@ ROLL = 0.93  # The share of its speed that a loose ball keeps in a tick.
 KEEPER = 14.0  # A keeper, who does nothing else, holds any ball slower than this: a shot from beyond some 15 m.
 CHIP = 0.7  # The share of a pass that the ball spends in the air.
 AIM = 0.15  # The deviation of a kick's direction, in radians.
+# How near each of the eight lets each other come: team-mates keep their distance, and opponents only their feet.
+ROOM = np.kron([[3.0, 1.0], [1.0, 3.0]], np.ones((4, 4)))
 LEG = 1.2  # How far a player reaches for the ball.
 TACKLE, BLOCK = 0.4, 0.5  # The chances of taking a held ball in one tick, and of stopping a fast one.
 RECOVERY = 8  # Ticks for which a kicker, or those beaten in a tackle, cannot touch the ball.
@@ -191,8 +193,11 @@ class Game:
             aims[self.holder] = self.route.pop(0)
         else:
             aims[[0, 1], self.reach(self.ball + 0.3 * self.ball_velocity).argmin(axis=1)] = self.ball
-        moves = aims.clip(-HALF, HALF) - self.positions
-        moves *= RUN * TICK / np.linalg.norm(moves, axis=2, keepdims=True).clip(RUN * TICK)
+        jostles = _jostles(self.positions)
+        if self.holder:
+            jostles[self.holder] = 0
+        moves = _stride(_stride(aims - self.positions) + jostles)
+        moves = (self.positions + moves).clip(-HALF, HALF) - self.positions
         self.positions, self.velocities = self.positions + moves, moves / TICK
 
     def reach(self, spots: Floats) -> Floats:
@@ -217,9 +222,8 @@ class Game:
         distances = self.reach(self.ball + share[..., None] * move)
         speed = np.hypot(*self.ball_velocity)
         self.flight -= speed * TICK
-        stops = (
-            (self.flight <= 0) & (distances < LEG) & (self.rng.random((2, 4)) < (BLOCK if speed > PASS_SPEED else 1))
-        )
+        chance = 0 if self.flight > 0 else BLOCK if speed > PASS_SPEED else 1
+        stops = (distances < LEG) & (self.rng.random((2, 4)) < chance)
         self.ball = self.ball + move
         self.ball_velocity = ROLL * self.ball_velocity
         if stops.any():
@@ -233,3 +237,16 @@ class Game:
         elif to_line.min() <= 1:
             side = 1 - self.kicked_by
             self.give_ball(side, int(np.linalg.norm(self.positions[side] - self.ball, axis=1).argmin()))
+
+
+def _stride(moves: Floats) -> Floats:
+    """Shorten each move to what can be run in a tick."""
+    return np.asarray(moves * RUN * TICK / np.linalg.norm(moves, axis=2, keepdims=True).clip(RUN * TICK))
+
+
+def _jostles(positions: Floats) -> Floats:
+    """How far each player steps back from those who crowd him."""
+    apart = positions.reshape(8, 1, 2) - positions.reshape(8, 2)
+    distances = np.linalg.norm(apart, axis=2).clip(1e-9)
+    pushes = apart * ((ROOM - distances).clip(0) / distances / 2)[..., None]
+    return np.asarray(pushes.sum(axis=1).reshape(2, 4, 2))

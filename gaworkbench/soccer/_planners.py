@@ -32,7 +32,7 @@ def straight_run(scene: Scene, speed: float, seconds: float) -> Floats:
     return np.array([scene.meeting_point(speed)])
 
 
-def potential_field(push: float = 3.0, reach: float = 3.0, swerve: float = 3.0, horizon: float = 2.0) -> Planner:
+def potential_field(push: float = 1.0, reach: float = 7.6, swerve: float = 0.4, horizon: float = 3.9) -> Planner:
     """Return the planner that runs down a field: the target pulls with a force of 1, and near obstacles push.
 
     The defaults are the best of a random search, which benchmarks/bench_soccer.py can repeat.
