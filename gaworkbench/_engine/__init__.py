@@ -12,13 +12,25 @@ from gaworkbench._engine._checks import (
 from gaworkbench._engine._compile import kernel, kernel_seed
 from gaworkbench._engine._loop import evolve, generations
 from gaworkbench._engine._population import PADDING, Costs, Counted, Genomes, Indices, Population, stack
-from gaworkbench._engine._recipe import GA, Crossover, Encoding, Mutate, Score, Select, Survive
+from gaworkbench._engine._recipe import (
+    GA,
+    NOT_MATHEMATICS,
+    Crossover,
+    Encoding,
+    Mutate,
+    Score,
+    Select,
+    Survive,
+    describe,
+    html_table,
+)
 from gaworkbench._engine._results import Generation, Result
 from gaworkbench._engine._selection import above_worst, in_turn, inverse, roulette, tournament
 from gaworkbench._engine._survival import best_distinct, better_child, elitism
 
 __all__ = [
     "GA",
+    "NOT_MATHEMATICS",
     "PADDING",
     "Costs",
     "Counted",
@@ -43,9 +55,11 @@ __all__ = [
     "check_number",
     "check_probability",
     "check_seed",
+    "describe",
     "elitism",
     "evolve",
     "generations",
+    "html_table",
     "in_turn",
     "inverse",
     "kernel",

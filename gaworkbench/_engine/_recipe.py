@@ -20,6 +20,8 @@ Crossover: TypeAlias = Callable[[Any, Genomes, Genomes, float, Generator], Genom
 Mutate: TypeAlias = Callable[[Any, Genomes, float, Generator], Genomes | Counted]
 Survive: TypeAlias = Callable[[Population, Genomes, Score, Generator], Population]
 
+NOT_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # Without these classes, Jupyter typesets text between $ signs.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
@@ -142,4 +144,4 @@ def describe(part: object) -> str:
 def html_table(rows: dict[str, str]) -> str:
     """Two columns, names and values, with all text escaped."""
     cells = (f'<tr><th>{escape(k)}</th><td style="text-align:left">{escape(v)}</td></tr>' for k, v in rows.items())
-    return f"<table>{''.join(cells)}</table>"
+    return f'<table class="{NOT_MATHEMATICS}">{"".join(cells)}</table>'

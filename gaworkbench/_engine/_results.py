@@ -110,6 +110,15 @@ class Result:
         counted = {name: [counts.get(name, 0) for counts in self._log.counts[:length]] for name in names}
         return costs.assign(**counted).rename_axis("generation")
 
+    @property
+    def improvements(self) -> list[tuple[int, int, float]]:
+        """(generation, evaluations, cost) for generation 0 and for each generation that found a new best."""
+        steps: list[tuple[int, int, float]] = []
+        for number, (_, best_ever, _, _, evaluations) in enumerate(self._log.rows[: self.generations + 1]):
+            if not steps or best_ever < steps[-1][2]:
+                steps.append((number, evaluations, best_ever))
+        return steps
+
     def __repr__(self) -> str:
         return (
             f"Result(cost={self.cost:.6g}, generations={self.generations}, evaluations={self.evaluations}, "
