@@ -1,0 +1,143 @@
+"""Charts of runs and sweeps. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from gaworkbench import study
+from gaworkbench._engine import Result
+from gaworkbench.plot._style import DASHES, EVOLVED, EXACT, MARKERS, SERIES, VERMILION, axes, chart, plain
+from gaworkbench.study._statistics import Target
+from gaworkbench.study._statistics import run_lengths as lengths_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["convergence", "convergence_bands", "heat_map", "intervals", "run_lengths"]
+
+_LABELS = {"hit": "runs that found the optimum", "gap": "mean gap to the optimum", "first_gap": "gap in generation 0"}
+
+
+def convergence(result: Result, optimum: float | None = None, *, label: str = "cost", ax: Axes | None = None) -> Axes:
+    """The best and the mean cost in each generation of one run."""
+    ax = chart(ax, "generation", label)
+    history = result.history
+    dot = "o" if len(history) == 1 else None
+    ax.plot(history["mean"], color=VERMILION, linewidth=1, marker=dot, label="population mean")
+    ax.plot(history["best"], color=EVOLVED, linewidth=2, marker=dot, label="best")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _finish(ax, optimum)
+
+
+def convergence_bands(
+    runs: pd.DataFrame,
+    optimum: float | None = None,
+    *,
+    x: str = "evaluations",
+    label: str = "best cost so far",
+    ax: Axes | None = None,
+) -> Axes:
+    """For each recipe, the median best cost so far, with a band over the middle half of the runs.
+
+    `runs` is a sweep of one problem with `measure=study.trace`, and `x` is "evaluations" or "generations".
+    """
+    if "trace" not in runs or runs["problem"].nunique() != 1 or x not in ("generations", "evaluations"):
+        raise ValueError("Bands need a sweep of one problem with measure=study.trace; x is evaluations or generations.")
+    ax = chart(ax, x, label)
+    along = 0 if x == "generations" else 1
+    for group, style in _series(runs, "recipe"):
+        traces = [np.array(steps) for steps in group["trace"]]
+        first, last = max(steps[0, along] for steps in traces), group[x].max()
+        places = np.geomspace(first, last, 300) if along else np.linspace(first, last, 300)
+        costs = [steps[steps[:, along].searchsorted(places + 1e-6) - 1, 2] for steps in traces]
+        low, median, high = np.quantile(costs, [0.25, 0.5, 0.75], axis=0, method="nearest")
+        ax.fill_between(places, low, high, color=style["color"], alpha=0.18, linewidth=0)
+        ax.plot(places, median, **style)
+    ax.set_xscale("log" if along else "linear")
+    return _finish(ax, optimum)
+
+
+def run_lengths(runs: pd.DataFrame, target: Target, *, ax: Axes | None = None) -> Axes:
+    """For each recipe, the share of all its runs that had reached the target after so many evaluations (an ECDF)."""
+    ax = chart(ax, "evaluations", "runs that reached the target")
+    for group, style in _series(runs, "recipe"):
+        lengths = np.sort(lengths_of(group, target))
+        reached = lengths[np.isfinite(lengths)]
+        shares = np.arange(len(reached) + 1) / len(lengths)
+        first = min([runs["found_at"].min(), *reached[:1]])
+        ax.step([first, *reached, group["evaluations"].max()], [*shares, shares[-1]], where="post", **style)
+    ax.set(xscale="log", ylim=(-0.02, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return _finish(ax)
+
+
+def intervals(
+    runs: pd.DataFrame, x: str, y: str = "hit", *, by: str | None = None, label: str = "", ax: Axes | None = None
+) -> Axes:
+    """The rate or the mean of column `y` at each value of column `x`, with 95% intervals; a series for each `by`.
+
+    The values of `x` are set at equal distances, in the order in which they first appear.
+    """
+    ax = chart(ax, x.replace("_", " "), label or _LABELS.get(y, y.replace("_", " ")))
+    is_rate = runs[y].dtype == bool
+    estimate = study.success_rate if is_rate else study.mean_interval
+    places = {value: place for place, value in enumerate(runs[x].unique())}
+    series = list(_series(runs, by))
+    for number, (group, style) in enumerate(series):
+        found = {places[value]: estimate(part[y]) for value, part in group.groupby(x, sort=False)}
+        centres = np.array(list(found)) + 0.08 * (number - (len(series) - 1) / 2)  # Apart, so no bar hides another.
+        value, low, high = np.array([(each.value, each.low, each.high) for each in found.values()]).T
+        if runs[x].dtype.kind not in "iuf":
+            style["linestyle"] = "none"
+        errors = np.abs([value - low, high - value])
+        ax.errorbar(centres, value, errors, marker=MARKERS[number % len(MARKERS)], markersize=5, capsize=3, **style)
+    ax.set_xticks(range(len(places)), map(_tick, places))
+    ax.set_xlim(-0.5, len(places) - 0.5)
+    if is_rate or y.endswith("gap"):
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return _finish(ax, title=by if by != "recipe" else None) if by else ax
+
+
+def heat_map(
+    runs: pd.DataFrame, x: str, y: str, value: str = "hit", *, label: str = "", ax: Axes | None = None
+) -> Axes:
+    """The mean of column `value` for each pair of two parameters, as from a sweep over a `recipe_grid`."""
+    ax = axes(ax, (6.0, 3.8))
+    means = runs.groupby([y, x])[value].mean().unstack(x)
+    is_share = runs[value].dtype == bool or value.endswith("gap")
+    image = ax.imshow(means.to_numpy(np.float64), origin="lower", aspect="auto", cmap="cividis")
+    if runs[value].dtype == bool:
+        image.set_clim(0, 1)
+    for (row, column), mean in np.ndenumerate(means.to_numpy(np.float64)):
+        text = format(mean, ".0%" if runs[value].dtype == bool else ".1%" if is_share else ".3g")
+        colour = "white" if image.norm(mean) < 0.55 else "black"
+        ax.text(column, row, "" if np.isnan(mean) else text, ha="center", va="center", color=colour, fontsize=9)
+    ax.set_xticks(range(means.shape[1]), map(_tick, means.columns))
+    ax.set_yticks(range(means.shape[0]), map(_tick, means.index))
+    ax.set(xlabel=plain(x.replace("_", " ")), ylabel=plain(y.replace("_", " ")))
+    name = plain(label or _LABELS.get(value, value.replace("_", " ")))
+    ax.figure.colorbar(image, ax=ax, label=name, format=PercentFormatter(1) if is_share else None)
+    return ax
+
+
+def _series(runs: pd.DataFrame, by: str | None) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+    groups: Mapping[Any, pd.DataFrame] = dict(iter(runs.groupby(by, sort=False))) if by else {"": runs}
+    for number, (name, group) in enumerate(groups.items()):
+        colour, dashes = SERIES[number % len(SERIES)], DASHES[number % len(DASHES)]
+        yield group, {"label": _tick(name), "color": colour, "linestyle": dashes}
+
+
+def _tick(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else plain(value)
+
+
+def _finish(ax: Axes, optimum: float | None = None, title: str | None = None) -> Axes:
+    if optimum is not None:
+        ax.axhline(optimum, color=EXACT, linestyle=":", linewidth=1.2, label="exact optimum")
+    ax.legend(edgecolor="none", fontsize=9, title=title and plain(title.replace("_", " ")), title_fontsize=9)
+    return ax

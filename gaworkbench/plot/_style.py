@@ -1,0 +1,69 @@
+"""Colours, axes and text, the same in every figure."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+
+__all__ = ["panels"]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in their dashes as well.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, YELLOW = "#56B4E9", "#CC79A7", "#F0E442"
+INK, GREY, PALE = "#222222", "#888888", "#D4D4D4"
+
+EVOLVED, POPULATION, EXACT, DELAYED, PINNED = BLUE, SKY, INK, ORANGE, PURPLE
+START, GOAL = GREEN, VERMILION
+
+SERIES = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY)
+DASHES = ("-", "--", "-.", ":")
+MARKERS = "osD^vP"
+
+_CJK_FONTS = (
+    *("Noto Sans CJK KR", "Noto Sans CJK SC", "Noto Sans CJK JP", "NanumGothic", "WenQuanYi Zen Hei"),
+    *("Malgun Gothic", "Microsoft YaHei", "Apple SD Gothic Neo", "PingFang SC", "Arial Unicode MS"),
+)
+
+
+def panels(titles: Sequence[str], *, columns: int | None = None, size: tuple[float, float] = (4.2, 3.4)) -> list[Axes]:
+    """Start a figure with one titled panel for each title, side by side; `size` is a panel's, in inches."""
+    import matplotlib.pyplot as plt
+
+    use_installed_fonts()
+    columns = columns or len(titles)
+    rows = -(-len(titles) // columns)
+    figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    made = [figure.add_subplot(rows, columns, place) for place in range(1, len(titles) + 1)]
+    for ax, title in zip(made, titles, strict=True):
+        ax.set_title(plain(title), fontsize=11)
+    return made
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.8)) -> Axes:
+    """The caller's axes, or those of a new figure."""
+    use_installed_fonts()
+    return ax if ax is not None else panels([""], size=size)[0]
+
+
+def chart(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (6.4, 3.8)) -> Axes:
+    """Axes for a chart: labelled, lightly ruled, and open at the top and right."""
+    ax = axes(ax, size)
+    ax.set(xlabel=plain(x), ylabel=plain(y), axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="#ECECEC")
+    return ax
+
+
+def plain(text: object) -> str:
+    """A user's text, so that matplotlib shows it as typed: no mathematics, and no label hidden by a leading _."""
+    escaped = str(text).replace("$", r"\$")
+    return f"\u200b{escaped}" if escaped.startswith("_") else escaped
+
+
+@cache
+def use_installed_fonts() -> None:
+    """Let Korean and Chinese names fall back on a font that has them; matplotlib's own does not."""
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], *(name for name in _CJK_FONTS if name in installed)]
