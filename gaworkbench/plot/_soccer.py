@@ -77,6 +77,8 @@ def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) ->
 
     def background(ax: Axes) -> None:
         draw_ground(ax, PathProblem(scene), [*(run.positions for run in named.values()), scene.target_positions([end])])
+        ax.plot([], [], "o", color=DEFENDER, markersize=9, label="defender")
+        ax.plot([], [], "*", color=GOAL, markeredgecolor=INK, markersize=12, label="target")
         for number, name in enumerate(named):
             ax.plot([], [], label=plain(name), **_runner(number))
         _legend(ax)
@@ -107,7 +109,7 @@ def formation(problem: SkillProblem, plan: Plan | None = None, *, legend: bool =
         _draw_plan(ax, problem, plan)
     _mark(ax, state.ball_position, "o", "white", 5, label="ball")
     if legend:
-        _legend(ax, columns=6, below=0.0)
+        _legend(ax, below=0.0)
     return ax
 
 
@@ -122,7 +124,7 @@ def animate_match(match: Match, *, speed_up: float = 2) -> IPython.display.Image
             ax.plot([], [], color=colour, linewidth=6, label=name)
         for name, marker in zip(SKILLS, SHAPES, strict=False):
             ax.plot([], [], marker, color=GREY, label=name)
-        _legend(ax, columns=6, below=0.0)
+        _legend(ax, below=0.0)
 
     def draw(tick: int, ax: Axes) -> None:
         for side, skill in np.ndindex(2, len(SKILLS)):
@@ -215,7 +217,9 @@ def _arrow(ax: Axes, at: Point | Floats, move: Point | Floats, colour: str) -> N
         ax.annotate("", tuple(np.add(at, move)), (at[0], at[1]), arrowprops=style, zorder=4).set_in_layout(False)
 
 
-def _legend(ax: Axes, columns: int = 4, below: float = 3.5) -> None:
+def _legend(ax: Axes, below: float = 3.5) -> None:
     """Under the axes, by so many lines of text."""
+    labels = ax.get_legend_handles_labels()[1]
+    rows = 1 + sum(len(label) + 5 for label in labels) // 75
     place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": below}
-    ax.legend(ncols=columns, frameon=False, fontsize=9, columnspacing=1.0, handletextpad=0.4, **place)
+    ax.legend(ncols=-(-len(labels) // rows), frameon=False, fontsize=9, columnspacing=1.0, handletextpad=0.6, **place)

@@ -60,7 +60,7 @@ def random_skills(problem: SkillProblem, rng: Generator) -> list[str]:
 TEAMS: Mapping[str, Team] = MappingProxyType(
     {
         "paper": Team("paper", SKILL_PAPER, PATH_PAPER, generations=None),
-        "improved": Team("improved", SKILL_IMPROVED, PATH_IMPROVED, teamwork=True),
+        "improved": Team("improved", SKILL_IMPROVED, PATH_IMPROVED),
         "greedy": Team("greedy", greedy_skills),
         "random": Team("random", random_skills),
     }

@@ -62,7 +62,8 @@ def read_tracking(
     Parameters
     ----------
     player : optional
-        Who dribbles. By default, the player nearest the ball (of the team "attack", if there is one).
+        Who dribbles. By default, the player nearest the ball who is not inside a defender's radius (of the team
+        "attack", if there is one).
     target : (x, y), optional
         In metres. By default, where the ball ends up.
     frame : optional
@@ -95,9 +96,7 @@ def read_tracking(
 
     players = {name: track for name, track in tracks.items() if track.team}
     if player is None:
-        ball = _ball(table, tracks, "player").at(frame)
-        attackers = [name for name, track in players.items() if track.team == "attack"] or players
-        player = min(attackers, key=lambda name: math.dist(players[name].at(frame), ball))
+        player = _nearest_with_room(players, _ball(table, tracks, "player").at(frame), frame, radius)
     if str(player) not in players:
         raise ValueError(f"{table.name} has no player {player!r}. Its players are {list(players)[:30]}.")
     dribbler = players[str(player)]
@@ -182,6 +181,17 @@ def _ball(table: Table, tracks: dict[str, Track], argument: str) -> Track:
         if not track.team:
             return track
     raise ValueError(f"{table.name} has no ball (rows with an empty team) to go by. Pass {argument}=.")
+
+
+def _nearest_with_room(players: dict[str, Track], ball: Point, frame: float, radius: float) -> str:
+    places = {name: track.at(frame) for name, track in players.items()}
+
+    def rank(name: str) -> tuple[bool, float]:
+        opponents = (other for other, track in players.items() if track.team != players[name].team)
+        is_held = any(math.dist(places[name], places[other]) <= radius for other in opponents)
+        return is_held, math.dist(places[name], ball)
+
+    return min([name for name, track in players.items() if track.team == "attack"] or players, key=rank)
 
 
 def _obstacle(track: Track, frame: float, frame_rate: float, radius: float) -> Obstacle:

@@ -87,7 +87,6 @@ def test_the_options_choose_player_frame_target_units_and_play(saved):
         ("80,25,defense", "80,25,attack", "line 11.*had the team 'defense'"),
         ("70,80,attack", "70,80,atack", "has the teams"),
         ("70,80,attack", "70,80,", "Only the ball"),
-        ("4,0,70", "4,0,51", "starts inside defender 4.*radius="),
         ("x,y", "x (m),y (m)", "unit of its own.*extent="),
         ("team", "side", "has the columns player, frame, team"),
         ("\n".join(ROWS[:3]), "", "no ball.*player="),
@@ -98,6 +97,13 @@ def test_the_options_choose_player_frame_target_units_and_play(saved):
 def test_a_doubtful_play_is_refused_with_its_place(saved, old, new, words):
     with pytest.raises(ValueError, match=f"play.csv.*{words}"):
         soccer.read(saved(PLAY.replace(old, new)))
+
+
+def test_a_player_inside_a_defender_is_passed_over_unless_asked_for(saved):
+    path = saved(PLAY.replace("4,0,70", "4,0,51"))
+    assert soccer.read(path).start == pytest.approx((73.5, 54.4))
+    with pytest.raises(ValueError, match=r"player 7 starts inside defender 4.*radius="):
+        soccer.read_tracking(path, player=7)
 
 
 def test_the_last_row_play_keeps_its_two_scales_and_can_be_dribbled(public_data):

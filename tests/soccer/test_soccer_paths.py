@@ -121,7 +121,7 @@ def test_a_start_on_the_target_is_one_point_at_no_cost(recipe):
 @pytest.mark.parametrize("genes", [[31] * 12, [-1] * 12, [2**40] * 12, [0] * 11, [0.5] * 12])
 def test_a_users_operator_cannot_slip_bad_genes_to_a_kernel(recipe, genes):
     broken = recipe.replace(crossover=lambda problem, paths, *_: np.tile(genes, (len(paths), 1)), mutation_rate=0)
-    with pytest.raises(ValueError, match="gene|shape"):
+    with pytest.raises(ValueError, match=r"gene|shape"):
         gw.evolve(MIDFIELD, broken)
 
 

@@ -29,7 +29,9 @@ def test_only_the_holder_shoots_or_passes_in_a_best_plan(seed):
     assert {skill for player, skill in enumerate(skills) if player != state.holder} <= {"rush", "defend"}
 
 
-@pytest.mark.parametrize(("teamwork", "attacking", "players"), [*itertools.product([False, True], [False, True], [1, 4])])
+@pytest.mark.parametrize(
+    ("teamwork", "attacking", "players"), [*itertools.product([False, True], [False, True], [1, 4])]
+)
 def test_best_skills_is_the_least_of_all_chromosomes(teamwork, attacking, players):
     problem = soccer.SkillProblem(soccer.generate_state(players, seed=3, attacking=attacking), teamwork)
     assert soccer.best_skills(problem).cost == problem.costs(list(itertools.product([0, 1], repeat=2 * players))).min()
@@ -75,7 +77,7 @@ def test_the_improved_recipe_solves_eleven_players_within_the_papers_budget():
 @pytest.mark.parametrize("genes", [[2] * 8, [-1] * 8, [0] * 7, [0.5] * 8])
 def test_a_users_operator_cannot_slip_bad_bits_to_the_kernel(genes):
     recipe = soccer.SKILL_PAPER.replace(mutate=lambda problem, plans, rate, rng: np.tile(genes, (len(plans), 1)))
-    with pytest.raises(ValueError, match="gene|shape"):
+    with pytest.raises(ValueError, match=r"gene|shape"):
         gw.evolve(soccer.SkillProblem(soccer.generate_state(4, seed=1)), recipe)
 
 
