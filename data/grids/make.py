@@ -1,17 +1,18 @@
-"""Makes the worlds in this folder: `python data/grids/make.py`. Each has the seed of its size."""
+"""Makes the worlds in this folder: `python data/grids/make.py`. Each one's seed is its size."""
 
 from pathlib import Path
 
 from gaworkbench import grids
 
-WORLDS = [
-    ("world", "blocks", 20),
-    ("world", "blocks", 50),
-    ("world", "blocks", 100),
-    ("rooms", "rooms", 41),
-    ("maze", "maze", 31),
+WORLDS = [  # Name, size, kind, and the share of mud.
+    ("world", 20, "blocks", 0.0),
+    ("world", 50, "blocks", 0.0),
+    ("world", 100, "blocks", 0.0),
+    ("marsh", 40, "blocks", 0.3),
+    ("rooms", 41, "rooms", 0.0),
+    ("maze", 31, "maze", 0.0),
 ]
 
 if __name__ == "__main__":
-    for name, kind, size in WORLDS:
-        grids.write(grids.generate(size, kind, seed=size), Path(__file__).with_name(f"{name}{size}.txt"))
+    for name, size, kind, mud in WORLDS:
+        grids.write(grids.generate(size, kind, mud=mud, seed=size), Path(__file__).with_name(f"{name}{size}.txt"))

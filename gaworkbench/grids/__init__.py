@@ -3,6 +3,7 @@
 from gaworkbench.grids._any_angle import any_angle_length
 from gaworkbench.grids._exact import astar, theta_star
 from gaworkbench.grids._generate import generate
+from gaworkbench.grids._improved import IMPROVED
 from gaworkbench.grids._movingai import read_scenarios
 from gaworkbench.grids._paper import PAPER, move_strings
 from gaworkbench.grids._problem import GridProblem, Path, line_of_sight
@@ -11,6 +12,7 @@ from gaworkbench.grids._smoothing import smooth, tighten
 from gaworkbench.grids._world import Grid
 
 __all__ = [
+    "IMPROVED",
     "PAPER",
     "Grid",
     "GridProblem",

@@ -12,6 +12,7 @@ from gaworkbench.grids._exact import theta_star
 from gaworkbench.grids._kernels import Points
 from gaworkbench.grids._problem import GridProblem
 from gaworkbench.grids._world import WALL, Mask
+from gaworkbench.routes._subkernels import subkernel
 
 MAX_CORNERS = 50_000  # The work grows with their square.
 
@@ -80,7 +81,7 @@ def _shortest(walls: Mask, vertices: Points) -> float:
     return float(distance[1])
 
 
-@kernel
+@subkernel
 def _is_open(walls: Mask, x: int, y: int, to_x: int, to_y: int) -> bool:
     """Whether a segment stays out of the walls' insides, and squeezes between no two of them."""
     across, down = abs(to_x - x), abs(to_y - y)
@@ -111,7 +112,7 @@ def _is_open(walls: Mask, x: int, y: int, to_x: int, to_y: int) -> bool:
     return False
 
 
-@kernel
+@subkernel
 def _is_pinch(walls: Mask, x: int, y: int) -> bool:
     """Whether two walls meet at this point, corner to corner, between two free cells."""
     column, row = x // 2, y // 2

@@ -36,7 +36,8 @@ def parse_drawing(text: str, name: str) -> Drawing:
     [(2, 1)]
     """
     lines = list(enumerate(text.split("\n"), start=1))
-    first = next((i for i, (_, line) in enumerate(lines) if _looks_drawn(line)), None)
+    width = len(text.rstrip().rpartition("\n")[2])
+    first = next((i for i, (_, line) in enumerate(lines) if _looks_drawn(line, width)), None)
     if first is None:
         raise ValueError(f"{name} holds no drawing of a map. {LEGEND}")
     return from_symbols(symbols_of(_rows(lines[first:], name), SYMBOLS, name, LEGEND), name)
@@ -77,11 +78,12 @@ def is_any(symbols: NDArray[np.str_], among: str) -> Mask:
     return np.isin(symbols.view(np.uint32), [ord(symbol) for symbol in among], kind="table")
 
 
-def _looks_drawn(line: str) -> bool:
-    """Tell a row from a title. A row with a slip of the pen is still a row, so that the slip gets reported."""
+def _looks_drawn(line: str, width: int) -> bool:
+    """Tell a row from a title. A row with slips of the pen is still a row, so that the slips get reported."""
     ink = "".join(line.split())
-    has_word = re.search(r"[^\W\d_]{3}", re.sub(f"[{re.escape(SYMBOLS)}]", "", ink)) is not None
-    return bool(ink) and (not has_word or 4 * sum(map(SYMBOLS.__contains__, ink)) > 3 * len(ink))
+    letters = sum(symbol.isalpha() and symbol not in SYMBOLS for symbol in ink)
+    fits = len(line.rstrip()) == width and ink.startswith(("#", "@", "."))
+    return bool(ink) and (fits or letters < max(2, len(ink) / 4))
 
 
 def _rows(lines: list[Line], name: str) -> list[Line]:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from gaworkbench._engine import check_count, check_probability, check_seed
 from gaworkbench.grids._mazes import carve_maze
-from gaworkbench.grids._world import Grid, Mask, check_size, label_regions
+from gaworkbench.grids._world import Grid, Mask, check_size, largest_region
 
 BLOCKED_SHARE = 0.2
 ROOM = 8  # From one wall to the next, in cells.
@@ -37,12 +37,6 @@ def generate(size: int, kind: str = "blocks", *, mud: float = 0.0, seed: int | N
     y, x = np.nonzero(free)
     first, last = np.argmin(x + y), np.argmax(x + y)
     return Grid(free, _patches(size, mud, rng), (x[first], y[first]), (x[last], y[last]))
-
-
-def largest_region(free: Mask) -> Mask:
-    """The free cells without the pockets that cannot be reached from most of them."""
-    regions = label_regions(free)
-    return np.asarray(regions == 1 + np.bincount(regions.ravel(), minlength=2)[1:].argmax())
 
 
 def _blocks(size: int, rng: Generator) -> Mask:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gaworkbench._engine import kernel
 from gaworkbench.grids._world import SLOW, STEPS, WALL, Terrain
+from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 
 Points: TypeAlias = NDArray[np.int64]  # A row a cell: x, y.
 Floats: TypeAlias = NDArray[np.float64]
@@ -22,7 +23,7 @@ NUDGE = 2  # How many cells, each way, one round of tightening may move a corner
 LOOK_BACK = 128  # How many earlier candidates each candidate of a tightening round tries to reach.
 
 
-@kernel
+@subkernel
 def ray_cost(terrain: Terrain, x: int, y: int, to_x: int, to_y: int, slow_weight: float) -> float:
     """The cost of the segment between two cell centres, or infinity if it touches a wall.
 
@@ -36,19 +37,22 @@ def ray_cost(terrain: Terrain, x: int, y: int, to_x: int, to_y: int, slow_weight
     next_column, next_row = (half_column if across else end), (half_row if down else end)
     now = slow_ticks = 0
     x, y = x + 1, y + 1
-    while terrain[y, x] != WALL:
-        leaves_at = min(next_column, next_row, end)
-        slow_ticks += (leaves_at - now) * (terrain[y, x] == SLOW)
-        if leaves_at == end:
+    while _ground(terrain, x, y) != WALL:
+        leaves_at = min(next_column, next_row)
+        slow_ticks += (min(leaves_at, end) - now) * (_ground(terrain, x, y) == SLOW)
+        if leaves_at >= end:
             return math.sqrt(across * across + down * down) * (1 + (slow_weight - 1) * (slow_ticks / end))
-        if next_column == next_row and (terrain[y, x + step_x] == WALL or terrain[y + step_y, x] == WALL):
+        if next_column == next_row and min(_ground(terrain, x + step_x, y), _ground(terrain, x, y + step_y)) == WALL:
             break
-        now = leaves_at
-        if next_column == now:
-            x, next_column = x + step_x, next_column + 2 * half_column
-        if next_row == now:
-            y, next_row = y + step_y, next_row + 2 * half_row
+        now, goes_across, goes_down = leaves_at, next_column <= next_row, next_row <= next_column
+        x, next_column = x + step_x * goes_across, next_column + 2 * half_column * goes_across
+        y, next_row = y + step_y * goes_down, next_row + 2 * half_row * goes_down
     return math.inf
+
+
+@subkernel
+def _ground(terrain: Terrain, column: int, row: int) -> int:
+    return int(terrain[np.uintp(row), np.uintp(column)])  # Unsigned, or numba tests each index for being negative.
 
 
 @kernel
@@ -117,7 +121,7 @@ def search(terrain: Terrain, x: int, y: int, goal_x: int, goal_y: int, slow_weig
     return _trace_back(parent, goal if is_closed[goal] else start, stride)
 
 
-@kernel
+@subkernel
 def _push(keys: Floats, queue: Nodes, size: int, key: float, cell: int) -> None:
     place = size
     while place and keys[(place - 1) >> 1] > key:
@@ -126,7 +130,7 @@ def _push(keys: Floats, queue: Nodes, size: int, key: float, cell: int) -> None:
     keys[place], queue[place] = key, cell
 
 
-@kernel
+@subkernel
 def _pop(keys: Floats, queue: Nodes, size: int) -> int:
     """Take the top of a binary heap. The hole sinks to the bottom with no branch to mispredict; the last fills it."""
     top, last, place = int(queue[0]), size - 1, 0
@@ -134,11 +138,11 @@ def _pop(keys: Floats, queue: Nodes, size: int) -> int:
         below = 2 * place + 1
         below += keys[below + 1] < keys[below]
         keys[place], queue[place], place = keys[below], queue[below], below
-    _push(keys, queue, place, keys[last], np.int64(queue[last]))
+    _push(keys, queue, place, keys[last], queue[last])
     return top
 
 
-@kernel
+@allocating_subkernel
 def _doubled(keys: Floats, queue: Nodes) -> tuple[Floats, Nodes]:
     more_keys, longer_queue = np.empty(2 * len(keys)), np.empty(2 * len(keys), np.int32)
     for i in range(len(keys)):
@@ -146,7 +150,7 @@ def _doubled(keys: Floats, queue: Nodes) -> tuple[Floats, Nodes]:
     return more_keys, longer_queue
 
 
-@kernel
+@allocating_subkernel
 def _trace_back(parent: Nodes, last: int, stride: int) -> Points:
     count, cell = 1, last
     while parent[cell] != cell:
@@ -161,19 +165,25 @@ def _trace_back(parent: Nodes, last: int, stride: int) -> Points:
 
 
 @kernel
-def cast_rays(terrain: Terrain, points: Points, slow_weight: float) -> NDArray[np.bool_]:
-    """Ko and Lee's pass: which points it keeps. A ray that costs more than the stretch it skips counts as blocked."""
-    is_kept = np.zeros(len(points), np.bool_)
-    is_kept[0] = is_kept[-1] = True
-    origin, stretch = 0, 0.0
+def cast_rays(terrain: Terrain, points: Points, slow_weight: float) -> Points:
+    """Ko and Lee's pass. A ray that costs more than the stretch it skips counts as blocked."""
+    kept, count = np.empty((len(points), 2), np.int64), 0
+    origin_x, origin_y, stretch = points[0, 0], points[0, 1], 0.0
     for i in range(1, len(points)):
-        x, y = points[i, 0], points[i, 1]
-        step = ray_cost(terrain, points[i - 1, 0], points[i - 1, 1], x, y, slow_weight)
+        last_x, last_y, x, y = points[i - 1, 0], points[i - 1, 1], points[i, 0], points[i, 1]
+        step = ray_cost(terrain, last_x, last_y, x, y, slow_weight)
         stretch += step
-        if ray_cost(terrain, points[origin, 0], points[origin, 1], x, y, slow_weight) > stretch * (1 + ROUNDING):
-            origin, stretch = i - 1, step  # The path's own step is clear, so the pass always moves on.
-            is_kept[origin] = True
-    return is_kept
+        if (x - last_x) * (last_y - origin_y) == (y - last_y) * (last_x - origin_x):
+            continue  # In line with the last ray, so this one lies on ground already crossed.
+        if ray_cost(terrain, x, y, origin_x, origin_y, slow_weight) > stretch * (1 + ROUNDING):
+            kept[count, 0], kept[count, 1] = origin_x, origin_y
+            count += 1
+            origin_x, origin_y, stretch = last_x, last_y, step  # The path's own step is clear, so the pass moves on.
+    kept[count, 0], kept[count, 1] = origin_x, origin_y
+    if origin_x != points[-1, 0] or origin_y != points[-1, 1]:
+        count += 1
+        kept[count, 0], kept[count, 1] = points[-1, 0], points[-1, 1]
+    return kept[: count + 1]
 
 
 @kernel
@@ -205,7 +215,7 @@ def candidates_near(terrain: Terrain, corners: Points) -> Points:
     return found[:count]
 
 
-@kernel
+@subkernel
 def _is_by_corner(terrain: Terrain, x: int, y: int) -> bool:
     for dx, dy in STEPS[4:]:
         ground = terrain[y + 1, x + 1]

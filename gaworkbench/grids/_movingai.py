@@ -46,7 +46,7 @@ def parse_map(text: str, name: str) -> Mask:
     check_size(name, width, height)
     lines = enumerate(text[opening.end() :].split("\n"), start=text.count("\n", 0, opening.end()) + 1)
     rows = [(number, line.strip()) for number, line in lines if line.strip()]
-    while len(rows) > height and not _is_row(rows[-1][1], width):
+    while len(rows) > height and not _is_row(rows[-1][1]):
         rows.pop()
     if len(rows) == width != height and all(len(row) == height for _, row in rows):
         raise ValueError(f"{name}: the header says width {width} and height {height}, but they are swapped.")
@@ -62,8 +62,8 @@ def parse_map(text: str, name: str) -> Mask:
     return is_any(symbols_of(rows, PASSABLE + BLOCKED, name, LEGEND), PASSABLE)
 
 
-def _is_row(line: str, width: int) -> bool:
-    return 2 * len(line) > width and 4 * sum(map(line.count, PASSABLE + BLOCKED)) > 3 * len(line)
+def _is_row(line: str) -> bool:
+    return 4 * sum(map(line.count, PASSABLE + BLOCKED)) > 3 * len(line)
 
 
 def read_scenarios(path: FilePath, *, encoding: str | None = None, decimal: str | None = None) -> list[Query]:

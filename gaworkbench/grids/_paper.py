@@ -26,6 +26,7 @@ from gaworkbench.grids._kernels import Points
 from gaworkbench.grids._problem import GridProblem, Path, check_problem
 from gaworkbench.grids._world import SLOW, STEPS, WALL, Cell, Terrain
 from gaworkbench.operators import flip_bits, one_point
+from gaworkbench.routes._subkernels import subkernel
 
 MISSED = 1e9  # A walk that does not arrive costs this, plus the distance left. Every arrival costs no more.
 MOVES = np.array(STEPS)
@@ -62,9 +63,14 @@ def move_strings(directions: int = 4, bias: float = 0.5, moves: int | None = Non
     )
 
 
+def distance_left(costs: Costs) -> NDArray[np.float64]:
+    """How far from the goal the walks of these costs end."""
+    return np.maximum(costs - MISSED, 0)
+
+
 def nearness(costs: Costs) -> NDArray[np.float64]:
-    """The fitness, 1 / (1 + distance left)."""
-    return 1 / (1 + np.maximum(costs - MISSED, 0))
+    """H-GAP's fitness."""
+    return 1 / (1 + distance_left(costs))
 
 
 def _genome_bits(bits: int, moves: int | None, problem: GridProblem) -> int:
@@ -97,7 +103,7 @@ def _walk_all(bits: int, problem: GridProblem, genomes: Genomes) -> tuple[Costs,
     return costs, trail[:cells]
 
 
-@kernel
+@subkernel
 def _can_step(terrain: Terrain, x: int, y: int, dx: int, dy: int) -> bool:
     """All that H-GAP asks of the world. It has no branch, since random moves would be mispredicted."""
     x, y = x + 1, y + 1

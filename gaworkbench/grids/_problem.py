@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gaworkbench._engine import NoRouteError, check_number
-from gaworkbench.grids._kernels import Points, measure_path, ray_cost
+from gaworkbench.grids._kernels import Points, measure_path
+from gaworkbench.grids._network import network_of
 from gaworkbench.grids._world import Cell, Grid, Mask, Terrain, check_cell, check_delayed, picture, terrain_of
+from gaworkbench.routes._network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -67,6 +69,15 @@ class GridProblem:
         """The cells that cost `delay_weight` times as much."""
         return self.grid.delayed if self.delayed is None else self.delayed
 
+    @property
+    def network(self) -> Network:
+        """The cells and steps as arrays, for operators. Cell (x, y) is node y * width + x."""
+        return network_of(self)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._contents())
+
     @cached_property
     def _terrain(self) -> Terrain:
         return self.grid._terrain if self.delayed is None else terrain_of(self.grid.free, self.delayed)
@@ -81,7 +92,7 @@ class GridProblem:
         return self is other or (isinstance(other, GridProblem) and self._contents() == other._contents())
 
     def __hash__(self) -> int:
-        return hash(self._contents())
+        return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GridProblem, (self.grid, self.start, self.goal, self.delayed, self.delay_weight)
@@ -94,7 +105,7 @@ class GridProblem:
         return picture(self.grid.free, self.slow, self.start, [self.goal])
 
     def _contents(self) -> tuple[object, ...]:
-        return self.grid, self.start, self.goal, self.slow.tobytes(), self.delay_weight
+        return self.start, self.goal, self.delay_weight, self.grid, self.slow.tobytes()
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -164,8 +175,8 @@ def line_of_sight(grid: Grid, one: Cell, other: Cell) -> bool:
     (True, False)
     """
     check_grid(grid)
-    ends = (*check_cell("one", one, grid.free), *check_cell("other", other, grid.free))
-    return ray_cost(grid._terrain, *ends, 1.0) < np.inf
+    ends = _as_points([check_cell("one", one, grid.free), check_cell("other", other, grid.free)])
+    return measure_path(grid._terrain, ends, 1.0)[2] < 0
 
 
 def check_grid(grid: object) -> None:

@@ -100,7 +100,7 @@ def read_drawing(
 
 
 def load(name: str) -> Grid:
-    """One of the worlds that come with the package: "world20", "world50", "world100", "rooms41" or "maze31".
+    """A world that comes with the package: "world20", "world50", "world100", "marsh40", "rooms41" or "maze31".
 
     Examples
     --------

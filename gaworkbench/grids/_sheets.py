@@ -106,12 +106,15 @@ def _without_titles(sheet: Sheet, walls: set[Value]) -> Sheet:
 
 
 def _without_labels(sheet: Sheet, name: str, labels: bool | None) -> Sheet:
-    """Drop a first row or column that only counts 0, 1, 2, ..., as pandas and people add them."""
+    """Drop a first row or column that only numbers or names the cells, as pandas and people add them."""
     if labels is False or min(sheet.cells.shape) < 2:
         return sheet
     top, side = ([sheet.values[place] for place in line] for line in (sheet.cells[0], sheet.cells[:, 0]))
     if _counts(top[1:]) and _counts(side[1:]) and isinstance(top[0], str) and top[0] not in MARKS:
         return sheet.cut(1, 1)
+    names = {value for value in side[1:] if isinstance(value, str) and value and value not in MARKS}
+    if len(names) == len(side) - 1 > 1 and not np.isin(sheet.cells[1:, 1:], sheet.cells[1:, 0]).any():
+        return sheet.cut(rows=int(top[0] == ""), columns=1)
     has_top = _counts(top) and sheet.cells[0, -1] not in sheet.cells[1:, 1:]
     has_side = _counts(side) and sheet.cells[-1, 0] not in sheet.cells[1:, 1:]
     if labels is None:

@@ -1,8 +1,6 @@
 """Taking the wiggles out of a path. Neither way makes it dearer, or lets it touch a wall."""
 
-import numpy as np
-
-from gaworkbench.grids._kernels import ROUNDING, Points, candidates_near, cast_rays, cheapest_chain
+from gaworkbench.grids._kernels import ROUNDING, candidates_near, cast_rays, cheapest_chain
 from gaworkbench.grids._problem import Path
 
 MAX_ROUNDS = 200
@@ -16,6 +14,7 @@ def smooth(path: Path) -> Path:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from gaworkbench.grids import Grid, GridProblem
     >>> problem = GridProblem(Grid(np.ones((4, 5), bool)), start=(0, 0), goal=(4, 3))
     >>> smooth(Path(problem, [(0, 0), (4, 0), (4, 0), (4, 3)]))
@@ -26,7 +25,7 @@ def smooth(path: Path) -> Path:
             f"This needs a grids.Path, such as result.best or Path(problem, points), but got {type(path).__name__}."
         )
     problem = path.problem
-    return Path(problem, _unrepeated(path.points[cast_rays(problem._terrain, path.points, problem._slow_weight)]))
+    return Path(problem, cast_rays(problem._terrain, path.points, problem._slow_weight))
 
 
 def tighten(path: Path) -> Path:
@@ -37,6 +36,7 @@ def tighten(path: Path) -> Path:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from gaworkbench.grids import Grid, GridProblem
     >>> free = np.ones((9, 9), bool)
     >>> free[:2, 4] = False
@@ -53,9 +53,3 @@ def tighten(path: Path) -> Path:
             break
         best = tauter
     return best
-
-
-def _unrepeated(points: Points) -> Points:
-    is_new = np.ones(len(points), bool)
-    is_new[1:] = (points[1:] != points[:-1]).any(axis=1)
-    return points[is_new]

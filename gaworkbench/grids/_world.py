@@ -63,6 +63,26 @@ class Grid:
     def height(self) -> int:
         return int(self.free.shape[0])
 
+    def ends(self, start: Cell | str | None = None, goal: Cell | str | None = None) -> tuple[Cell, Cell]:
+        """Choose a start and a goal: those given, else those marked, else far corners of an area that joins them.
+
+        >>> Grid([[1, 0, 1, 1], [0, 0, 1, 1]]).ends()
+        ((2, 0), (3, 1))
+        """
+        first = self.start if start is None else check_cell("start", start, self.free)
+        last = self.goal if goal is None else check_cell("goal", goal, self.free)
+        if not self.free.any():
+            raise ValueError("The map has no free cell. If it was read from a file, see threshold= and walls=.")
+        known = first or last
+        y, x = np.nonzero(self._regions == self._regions[known[::-1]] if known else largest_region(self.free))
+
+        def furthest_from(cell: Cell) -> Cell:
+            place = np.argmax(np.abs(x - cell[0]) + np.abs(y - cell[1]))
+            return int(x[place]), int(y[place])
+
+        first = first or furthest_from(last or (self.width, self.height))
+        return first, last or furthest_from(first)
+
     @cached_property
     def _terrain(self) -> Terrain:
         return terrain_of(self.free, self.delayed)
@@ -106,6 +126,12 @@ def label_regions(free: Mask) -> NDArray[np.int32]:
 
     regions: NDArray[np.int32] = label(free)[0]
     return regions
+
+
+def largest_region(free: Mask) -> Mask:
+    """The free cells without the pockets that cannot be reached from most of them."""
+    regions = label_regions(free)
+    return np.asarray(regions == 1 + np.bincount(regions.ravel(), minlength=2)[1:].argmax())
 
 
 def check_size(name: str, width: int, height: int) -> None:

@@ -1,0 +1,182 @@
+"""Grids: the GA on the Moving AI maps, the searches and the smoother beside their peers, and growth."""
+
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+import gaworkbench as gw
+from benchmarks import peers_grids as peers
+from benchmarks.report import in_turn, public_data, report
+from gaworkbench import grids
+
+PEER_MAPS = ("Berlin_0_256", "Denver_2_256", "Boston_0_512", "AR0011SR", "Predators")
+UNCLEAN = ("battleground.map.scen",)  # An old edition, whose lengths follow another rule.
+
+
+def scenarios() -> Iterator[tuple[str, grids.Grid, list[Any]]]:
+    """Each public map, with its solvable queries."""
+    for file in sorted((public_data() / "movingai").glob("*/*.scen")):
+        if file.name not in UNCLEAN:
+            queries = [query for query in grids.read_scenarios(file) if 0 < query.length < math.inf]
+            map_file = file.with_name(queries[0].map_name)
+            yield f"{file.parent.name}/{map_file.stem}", grids.read(map_file), queries
+
+
+def evenly(queries: Sequence[Any], count: int) -> list[Any]:
+    return [queries[i] for i in np.linspace(0, len(queries) - 1, count).round().astype(int)]
+
+
+def each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return [function(item) for item in items]
+
+
+def total_length(paths: Sequence[Any]) -> float:
+    return sum(float(np.hypot(*np.diff(np.array(points, float), axis=0).T).sum()) for points in paths)
+
+
+def peer_problems(count: int) -> Iterator[tuple[str, grids.Grid, list[grids.GridProblem]]]:
+    for name, grid, queries in scenarios():
+        if name.endswith(PEER_MAPS):
+            chosen = evenly(queries, count + 2)[1:-1]
+            yield name, grid, [grids.GridProblem(grid, query.start, query.goal) for query in chosen]
+
+
+def bench_improved() -> None:
+    for name, grid, queries in scenarios():
+        chosen = evenly(queries, 30)
+        problems = [grids.GridProblem(grid, query.start, query.goal) for query in chosen]
+        results = [gw.evolve(problem, grids.IMPROVED, seed=seed) for seed, problem in enumerate(problems)]
+        optima = np.array([query.length for query in chosen])
+        arrivals = sum(result.best.reaches_goal for result in results)
+        gap = np.mean([result.best.length for result in results] / optima) - 1
+        first_gap = np.mean([result.history["best"].iloc[0] for result in results] / optima) - 1
+        taut_gap = np.mean([grids.tighten(r.best).length / grids.theta_star(r.problem).length for r in results]) - 1
+        has_target = max(grid.width, grid.height) <= 256
+        report(
+            f"IMPROVED on {name}, {grid.width} x {grid.height}",
+            f"arrives {arrivals}/30; gap {gap:z.2%} (generation 0: {first_gap:z.1%}); tightened {taut_gap:+z.2%} "
+            f"against Theta*; {1000 * np.mean([result.seconds for result in results]):.0f} ms a run",
+            "30/30; 1%; 1%" if has_target else "",
+            bool(arrivals == 30 and gap <= 0.01 and taut_gap <= 0.01) if has_target else None,
+        )
+
+
+def bench_published_lengths() -> None:
+    rows = matches = 0
+    for _, grid, queries in scenarios():
+        for query in queries:
+            length = grids.astar(grids.GridProblem(grid, query.start, query.goal)).length
+            rows, matches = rows + 1, matches + (abs(length - query.length) <= 0.006)
+    report("A* matches the scenario files", f"{matches:,} of {rows:,} rows", "all", matches == rows)
+
+
+def bench_astar_peer() -> None:
+    for name, grid, problems in peer_problems(20):
+        peer = peers.w9_astar(grid)
+        seconds = in_turn({"ours": partial(each, grids.astar, problems), "peer": partial(each, peer, problems)}, 3)
+        lengths = total_length(each(peer, problems)) / sum(path.length for path in each(grids.astar, problems))
+        _against(f"A* on {name}, against w9-pathfinding", seconds, len(problems), lengths, target=1)
+
+
+def bench_theta_star_peer() -> None:
+    for name, grid, problems in peer_problems(3):
+        peer = peers.motion_planning_theta_star(grid)
+        peer(grids.GridProblem(grid, problems[0].start, grids.astar(problems[0]).points[3]))  # It compiles, too.
+        began = perf_counter()
+        theirs = each(peer, problems)  # Seconds a query, so once is enough.
+        seconds = {"peer": perf_counter() - began} | in_turn({"ours": partial(each, grids.theta_star, problems)})
+        lengths = total_length(theirs) / sum(path.length for path in each(grids.theta_star, problems))
+        _against(f"Theta* on {name}, against python-motion-planning", seconds, len(problems), lengths, target=50)
+
+
+def bench_smoothing_peer() -> None:
+    for name, grid, problems in peer_problems(10):
+        paths = each(grids.astar, problems)
+        lists = [path.points.tolist() for path in paths]
+        ours = each(grids.smooth, paths)
+        for label, peer in (
+            ("pathfinding's smoothen_path", peers.pathfinding_smoother(grid)),
+            ("the same pass on pathfinding's ray tracer", peers.pathfinding_ray_pass(grid)),
+        ):
+            seconds = in_turn({"ours": partial(each, grids.smooth, paths), "peer": partial(each, peer, lists)}, 3)
+            theirs = each(peer, lists)
+            lengths = total_length(theirs) / sum(path.length for path in ours)
+            kept = f"it keeps {sum(map(len, theirs)):,} points and we {sum(len(path.points) for path in ours):,}"
+            _against(f"smooth on {name}, against {label} ({kept})", seconds, len(paths), lengths, target=50)
+
+
+def _against(what: str, seconds: dict[str, float], count: int, lengths: float, target: float) -> None:
+    ratio = seconds["peer"] / seconds["ours"]
+    times = f"{1000 * seconds['ours'] / count:.3g} ms against {1000 * seconds['peer'] / count:.4g} ms"
+    report(
+        what,
+        f"{ratio:.1f} times as fast: {times}; its length / ours = {lengths:.4f}",
+        f"{target} times",
+        ratio >= target,
+    )
+
+
+def bench_growth() -> None:
+    """Corner to corner on about 10,000, 100,000 and 1,000,000 cells."""
+    work: dict[str, Callable[[grids.GridProblem], object]] = {
+        "A*": grids.astar,
+        "Theta*": grids.theta_star,
+        "A* and tighten": lambda problem: grids.tighten(grids.astar(problem)),
+        "PAPER": partial(gw.evolve, recipe=grids.PAPER, seed=0),
+        "IMPROVED, 20 generations": partial(gw.evolve, recipe=grids.IMPROVED.replace(max_generations=20), seed=0),
+    }
+    problems = [grids.GridProblem(grids.generate(size, seed=0)) for size in (102, 324, 1024)]
+    for name, solve in work.items():
+        _growth(name, [partial(solve, problem) for problem in problems])
+    with tempfile.TemporaryDirectory() as folder:
+        drawings, tables = ([Path(folder, f"{i}{suffix}") for i in range(3)] for suffix in (".txt", ".csv"))
+        for problem, drawing, table in zip(problems, drawings, tables, strict=True):
+            grids.write(problem, drawing)
+            np.savetxt(table, ~problem.grid.free, "%d", ",")
+        _growth("reading a drawing", [partial(grids.read, file) for file in drawings])
+        _growth("reading a CSV grid", [partial(grids.read, file) for file in tables])
+
+
+def _growth(name: str, sizes: list[Callable[[], object]]) -> None:
+    import tracemalloc
+
+    seconds = list(in_turn({str(i): work for i, work in enumerate(sizes)}, 3).values())
+    peaks = []
+    for work in sizes:
+        tracemalloc.start()
+        work()
+        peaks.append(tracemalloc.get_traced_memory()[1] / 2**20)
+        tracemalloc.stop()
+    measured = "; ".join(f"{1000 * time:.3g} ms, {peak:.2g} MiB" for time, peak in zip(seconds, peaks, strict=True))
+    factor = math.sqrt(seconds[2] / seconds[0]), math.sqrt(peaks[2] / peaks[0])
+    report(
+        f"{name}, as cells grow tenfold twice", f"{measured} (time x{factor[0]:.1f}, memory x{factor[1]:.1f} a step)"
+    )
+
+
+_LARGE_MAP = """
+import resource, sys
+import gaworkbench as gw
+from gaworkbench import grids
+problem = grids.GridProblem(grids.generate(1024, sys.argv[1], seed=0))
+result = gw.evolve(problem, grids.IMPROVED, seed=0)
+grids.tighten(result.best), grids.theta_star(problem)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(peak / 2**20, result.cost / grids.astar(problem).cost - 1, result.seconds)
+"""
+
+
+def bench_large_map() -> None:
+    for kind in ("blocks", "rooms", "maze"):
+        done = subprocess.run([sys.executable, "-c", _LARGE_MAP, kind], capture_output=True, text=True, check=True)
+        peak, gap, seconds = map(float, done.stdout.split())
+        measured = f"{peak:.0f} MiB for the whole process; gap {gap:z.2%} in {seconds:.1f} s"
+        report(f"IMPROVED on 1,024 x 1,024 {kind}", measured, "1 GiB", peak <= 1024)

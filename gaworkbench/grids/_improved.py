@@ -1,0 +1,35 @@
+"""A GA for grids that arrives on mazes, rooms and cities. Its operators are those of `routes.IMPROVED`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaworkbench._engine import GA, PADDING, Encoding, better_child, in_turn
+from gaworkbench.grids._problem import GridProblem, Path, check_problem
+from gaworkbench.routes._path_operators import cheaper_stretches, path_costs, random_walks, rewalk
+
+
+def to_path(problem: GridProblem, genome: NDArray[Any], cost: float) -> Path:
+    y, x = np.divmod(genome[genome != PADDING].astype(np.int64), problem.grid.width)
+    return Path(problem, np.column_stack((x, y)))
+
+
+def genome_bytes(problem: GridProblem) -> int:
+    """Four bytes a free cell, which is the most that a path can need."""
+    check_problem(problem)
+    return 4 * int(np.count_nonzero(problem.grid.free))
+
+
+IMPROVED = GA(
+    encoding=Encoding(initialise=random_walks, cost=path_costs, decode=to_path, genome_bytes=genome_bytes),
+    select=in_turn,
+    crossover=cheaper_stretches,
+    mutate=rewalk,
+    survive=better_child,
+    population=30,
+    mutation_rate=0.1,
+    crossover_rate=0.3,
+    max_generations=1000,
+    stall_generations=20,
+)
