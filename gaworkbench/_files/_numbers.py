@@ -19,6 +19,10 @@ _NUMBER = {
 _PLAIN = {".": str.maketrans("", "", ", \u00a0\u202f'"), ",": str.maketrans(",", ".", ". \u00a0\u202f'")}
 
 
+class StoredNumber(str):
+    """A workbook's cell that holds a number and not text, so that no decimal mark applies to it."""
+
+
 def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: str | None = None) -> NDArray[np.float64]:
     """Read a column of numbers; `where(i)` names the place of cell i in an error.
 
@@ -31,6 +35,8 @@ def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: st
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal is '.' or ',', but got {decimal!r}.")
+    stored = {i: float(cell) for i, cell in enumerate(cells) if isinstance(cell, StoredNumber)}
+    cells = ["0" if i in stored else cell for i, cell in enumerate(cells)]
     mark = decimal or _decimal_mark(cells, where)
     is_number, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
     for i, cell in enumerate(cells):
@@ -38,7 +44,7 @@ def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: st
             found = repr(cell[:40]) if cell else "an empty cell"
             hint = f" with the decimal mark {mark!r} (see decimal=)" if "," in cell or "." in cell else ""
             raise ValueError(f"{where(i)}: expected a number{hint}, but found {found}.")
-    return np.array([float(cell.translate(plain)) for cell in cells], dtype=np.float64)
+    return np.array([stored.get(i, float(cell.translate(plain))) for i, cell in enumerate(cells)], dtype=np.float64)
 
 
 def _decimal_mark(cells: Sequence[str], where: Callable[[int], str]) -> str:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gaworkbench._files._numbers import parse_numbers
+from gaworkbench._files._numbers import StoredNumber, parse_numbers
 from gaworkbench._files._text import MAX_FILE_BYTES, FilePath, check_file, read_text
 
 SEPARATORS = "\t;,|"  # On a tie the earlier wins: a comma may be a decimal mark, a semicolon never is.
@@ -117,7 +117,7 @@ def read_rows(
     path = check_file(path)
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     for line, cells in _sheet_rows(path, sheet) if is_workbook else _text_rows(path, encoding, separator):
-        stripped = [cell.strip() for cell in cells]
+        stripped = [cell if isinstance(cell, StoredNumber) else cell.strip() for cell in cells]
         while stripped and not stripped[-1]:
             stripped.pop()
         if stripped:
@@ -171,6 +171,10 @@ def _sheet_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, Sequence[s
             for line, values in enumerate(workbook[sheet or filled[0]].iter_rows(values_only=True), start=1):
                 if (cells := cells + len(values) + 1) > MAX_SHEET_CELLS or line > 2**20:
                     raise ValueError(f"it has more than the limit of {MAX_SHEET_CELLS:,} cells or {2**20:,} rows")
-                yield line, ["" if value is None else str(value) for value in values]
+                yield line, [_cell_text(value) for value in values]
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
         raise ValueError(f"{path.name} cannot be read as a workbook: {error}.") from error
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else StoredNumber(value) if type(value) in (int, float) else str(value)

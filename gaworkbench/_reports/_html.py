@@ -57,7 +57,8 @@ class _Exporter(HTMLExporter):
 
 
 def to_html(notebook: Any, title: str) -> str:
-    exporter = _Exporter(extra_loaders=[DictLoader({"report": _TEMPLATE})], template_file="report")
+    loader = DictLoader({"report": _TEMPLATE})
+    exporter = _Exporter(extra_loaders=[loader], template_file="report")  # type: ignore[no-untyped-call]
     return str(exporter.from_notebook_node(notebook, {"metadata": {"name": title}})[0])
 
 

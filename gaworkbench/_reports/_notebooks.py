@@ -90,13 +90,13 @@ def assign_parameters(paths: list[Path], given: dict[str, str], profile: str) ->
 
 def _convert(name: str, text: str, default: object) -> object:
     """Read a value as the type of its default, so that a node named 12 stays text and `false` is not true."""
-    kind = type(default)
+    kind: Any = type(default)
     if kind is str or default is None:
         if name.endswith("_file") and text and not Path(text).expanduser().is_file():
             raise ValueError(f"-p {name}: there is no file {text!r}.")
         return text
     try:
-        value = _BOOLEANS[text.lower()] if kind is bool else kind(text) if kind in _KINDS else ast.literal_eval(text)  # type: ignore[call-arg]
+        value = _BOOLEANS[text.lower()] if kind is bool else kind(text) if kind in _KINDS else ast.literal_eval(text)
         if type(value) is kind and (kind is not float or math.isfinite(value)):
             return value
     except (KeyError, SyntaxError, ValueError):

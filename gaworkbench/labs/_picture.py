@@ -37,7 +37,7 @@ class Picture:
         self.map = Stage((MAP_WIDTH / DPI, HEIGHT / DPI), DPI)
         self.chart = Stage((CHART_WIDTH / DPI, HEIGHT / DPI), DPI)
         self.chart.figure.set_layout_engine("none")
-        self.chart.figure.subplots_adjust(left=0.23, right=0.96, bottom=0.11, top=0.87)
+        self.chart.ax.set_position((0.23, 0.11, 0.73, 0.76))
         ax = chart(self.chart.ax, "generation", "cost that the GA minimises")
         ax.tick_params(labelsize=8)
         ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
@@ -139,7 +139,7 @@ class Picture:
             "exact": [] if run.exact is None else [line(run.problem, run.exact)],
         }
         for role, points in lines.items():
-            style = STYLES[role] | {"linestyle": [STYLES[role].get("linestyle", "-")]}
+            style: dict[str, Any] = STYLES[role] | {"linestyle": [STYLES[role].get("linestyle", "-")]}
             ax.add_collection(LineCollection(points, joinstyle="round", **style), autolim=False)
 
 

@@ -58,7 +58,8 @@ def animated_png(pictures: list[Image.Image], delay: float) -> bytes:
     """Encode pictures `delay` milliseconds apart, resting on the last."""
     # One palette for all the frames, drawn from a few of them, makes the file a fraction of the size.
     samples = [*pictures[:: max(1, len(pictures) // 5)], pictures[-1]]
-    palette = Image.fromarray(np.vstack(samples)).quantize(128, Image.Quantize.MAXCOVERAGE)
+    strip = np.vstack([np.asarray(sample) for sample in samples])
+    palette = Image.fromarray(strip).quantize(128, Image.Quantize.MAXCOVERAGE)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     file = io.BytesIO()
     first.save(file, "png", save_all=True, append_images=rest, duration=[delay] * len(rest) + [1500], loop=0)

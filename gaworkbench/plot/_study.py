@@ -115,7 +115,7 @@ def heat_map(
         image.set_clim(0, 1)
     for (row, column), mean in np.ndenumerate(means.to_numpy(np.float64)):
         text = format(mean, ".0%" if runs[value].dtype == bool else ".1%" if is_share else ".3g")
-        colour = "white" if image.norm(mean) < 0.55 else "black"
+        colour = "white" if np.asarray(image.norm(mean)) < 0.55 else "black"
         ax.text(column, row, "" if np.isnan(mean) else text, ha="center", va="center", color=colour, fontsize=9)
     ax.set_xticks(range(means.shape[1]), map(_tick, means.columns))
     ax.set_yticks(range(means.shape[0]), map(_tick, means.index))

@@ -160,7 +160,7 @@ def _object_parts(value: Any) -> Iterator[object]:
     if isinstance(reduced, str):
         yield reduced
         return
-    maker, arguments, state, items, pairs, *_ = (*reduced, None, None, None)
+    maker, arguments, state, items, pairs = [*reduced, None, None, None][:5]
     if isinstance(state, Mapping):
         cached = {name for name in state if isinstance(getattr(type(value), str(name), None), cached_property)}
         state = {name: part for name, part in state.items() if name not in cached}
