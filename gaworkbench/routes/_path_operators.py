@@ -18,6 +18,7 @@ from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 MAX_BEND = 2.0  # Radians. A walk keeps this far, at most, to one side of its aim, so walks fan out into arcs.
 MAX_NOISE = 1.5  # Against the score of a step, which is about 1 straight ahead and -1 straight back.
 MAX_THRIFT = 8.0  # How much a walk may prefer a quick road to a well-aimed one.
+EAGER_SHARE = 0.75  # Of walks that take an edge to their aim on sight. The rest can find a way around a dear one.
 MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
 SHORTEST_STRETCH = 3
 PATIENCE = 4  # A re-walk gives up after this many steps for each node of its stretch.
@@ -201,6 +202,7 @@ def _walk(
     offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
     bend, noise = MAX_BEND * (np.random.random() - np.random.random()), MAX_NOISE * np.random.random() ** 2 + 1e-9
     thrift = MAX_THRIFT * np.random.random() ** 2
+    pull = 2.0 if network.additive and np.random.random() < EAGER_SHARE else 0.0
     cos, sin = math.cos(bend), math.sin(bend)
     walk.nodes[0], walk.spent[0], seen_in[origin] = origin, 0.0, stamp
     length = 1
@@ -221,9 +223,7 @@ def _walk(
             node = targets[edge]
             if seen_in[node] == stamp:
                 continue
-            score = noise * np.random.random()
-            if node == aim and network.additive:
-                score += 2.0
+            score = noise * np.random.random() + pull * (node == aim)
             if len(xy):  # Progress along the heading, for the step's length and weight.
                 x, y = xy[node, 0] - xy[here, 0], xy[node, 1] - xy[here, 1]
                 toll = network.pace * weights[edge]
