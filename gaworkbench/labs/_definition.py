@@ -72,7 +72,7 @@ class World:
     exact: Callable[[Any], Any] | None = None
     exact_name: str = "exact"
     cost: Callable[[Any, Any], float] = lambda problem, solution: solution.cost
-    cost_name: str = "cost"
+    cost_name: str = "Cost"
     failure: Callable[[Any, Any], str] | None = None
     tools: Mapping[str, Tool] = field(default_factory=dict)
     code: Callable[[Settings], str] | None = None

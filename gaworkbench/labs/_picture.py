@@ -40,6 +40,9 @@ class Picture:
         self.chart.ax.set_position((0.23, 0.11, 0.73, 0.76))
         ax = chart(self.chart.ax, "generation", "cost that the GA minimises")
         ax.tick_params(labelsize=8)
+        ax.xaxis.set_label_coords(0.5, -0.08)  # Fixed places spare measuring every tick label at each redraw.
+        ax.yaxis.set_label_coords(-0.24, 0.5)
+        ax.set_title("", y=1)
         ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         ax.yaxis.set_major_locator(MaxNLocator(5))
         styles = {
