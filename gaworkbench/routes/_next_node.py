@@ -1,177 +1,175 @@
-"""Kernels for Lee's (2009) next-node genomes. A node with no way out points at itself."""
+"""Kernels for Lee's (2009) next-node genomes. A node with no way out points at itself.
+
+A generation on Lee's map takes microseconds, so the price of a call matters. The kernels take bare arrays, which
+numba unpacks faster than a `Network`, and roll their own dice, as seeding numba's takes longer than a mutation.
+"""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaworkbench._engine import Costs, Genomes, kernel
-from gaworkbench.routes._network import Network, Nodes
+from gaworkbench.routes._network import Floats, Nodes
 from gaworkbench.routes._subkernels import subkernel
 
-COINS = 52  # The fair bits in one random float.
+Dice: TypeAlias = NDArray[np.uint64]  # One number: the state of the generator.
+
+COINS = 62  # The fair bits in one toss.
 
 
 @kernel
 def in_range(genomes: Genomes) -> bool:
-    size, nodes = genomes.shape
-    faults = 0
-    for row in range(size):
-        for node in range(nodes):
-            faults |= (genomes[row, node] < 0) | (genomes[row, node] >= nodes)
-    return faults == 0
+    genes, highest = genomes.ravel(), np.uint32(0)
+    for place in range(len(genes)):
+        highest = max(highest, np.uint32(genes[place]))  # Read without its sign, a negative gene is huge.
+    return bool(highest < genomes.shape[1])
 
 
 @kernel
-def initialise(network: Network, genomes: Genomes, exits: Nodes, seed: int) -> None:
+def initialise(offsets: Nodes, exits: Nodes, start: int, goal: int, genomes: Genomes, seed: int) -> None:
     """Fill `genomes`. `exits` is a copy of the network's targets, which the walks shuffle as they draw from it."""
-    np.random.seed(seed)
     size, nodes = genomes.shape
-    came_from, untried = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    dice, came_from, untried = np.empty(1, np.uint64), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    dice[0] = seed
     for row in range(size):
         for node in range(nodes):
-            genomes[row, node], came_from[node] = _neighbour(network, node), -1
-            untried[node] = network.offsets[node + 1] - network.offsets[node]
-        here = came_from[network.start] = network.start
-        while here != network.goal:  # It ends, as every edge is tried at most once and the goal can be reached.
+            genomes[row, node], came_from[node] = _neighbour(offsets, exits, node, dice), -1
+            untried[node] = offsets[node + 1] - offsets[node]
+        here = came_from[start] = start
+        while here != goal:  # It ends, as every edge is tried at most once and the goal can be reached.
             if untried[here] == 0:
                 here = came_from[here]
                 continue
-            drawn = network.offsets[here] + int(np.random.random() * untried[here])
+            drawn = offsets[here] + int(_random(dice) * untried[here])
             untried[here] -= 1
-            last = network.offsets[here] + untried[here]
+            last = offsets[here] + untried[here]
             exits[drawn], exits[last] = exits[last], exits[drawn]
             if came_from[exits[last]] < 0:
                 came_from[exits[last]], here = here, exits[last]
-        while here != network.start:
+        while here != start:
             genomes[row, came_from[here]], here = here, came_from[here]
 
 
 @kernel
-def costs(network: Network, genomes: Genomes) -> Costs:
-    sums = np.empty(len(genomes))
+def costs(offsets: Nodes, targets: Nodes, weights: Floats, start: int, goal: int, genomes: Genomes, sums: Costs) -> int:
+    """Fill `sums`. Return the row of a genome whose route leaves the edges, or -1."""
     for row in range(len(genomes)):
-        sums[row] = _cost(network, genomes, row)
-    return sums
+        sums[row] = _cost(offsets, targets, weights, start, goal, genomes, row)
+        if math.isnan(sums[row]):
+            return row
+    return -1
 
 
 @kernel
 def cross(
-    network: Network, mothers: Genomes, fathers: Genomes, children: Genomes, rate: float, attempts: int, seed: int
+    start: int, goal: int, mothers: Genomes, fathers: Genomes, children: Genomes, rate: float, limit: int, seed: int
 ) -> tuple[int, int, int, int]:
-    """Overwrite `children`, which are copies of their mothers. Count crosses, lethal attempts, first ones, and last."""
-    np.random.seed(seed)
+    """Fill `children`. Count the crosses, the lethal attempts, the first ones among those, and the crosses given up.
+
+    A child given up after `limit` attempts is left with the gene -1 at the start.
+    """
     size, nodes = children.shape
-    seen_in = np.zeros(nodes, np.int64)
+    dice, seen_in = np.empty(1, np.uint64), np.zeros(nodes, np.int64)
+    dice[0] = seed
     crosses = lethal = lethal_at_first = given_up = stamp = 0
     for row in range(size):
-        if rate < 1 and np.random.random() >= rate:
+        if _random(dice) >= rate:
+            for node in range(nodes):
+                children[row, node] = mothers[row, node]
             continue
-        crosses += 1
         failures = 0
-        while failures < attempts:
+        while failures < limit:  # Tossing for every gene at once is the same as tossing along the route first.
+            _mix(mothers, fathers, children, row, dice)
             stamp += 1
-            if _cross_route(network, mothers, fathers, children, row, seen_in, stamp):
+            if _mark_route(start, goal, children, row, seen_in, stamp):
                 break
             failures += 1
-        lethal, lethal_at_first = lethal + failures, lethal_at_first + (failures > 0)
-        if failures < attempts:
-            _cross_introns(mothers, fathers, children, row, seen_in, stamp)
-        else:
-            given_up += 1
-            is_father_fitter = _cost(network, fathers, row) < _cost(network, mothers, row)
-            for node in range(nodes):
-                children[row, node] = fathers[row, node] if is_father_fitter else mothers[row, node]
+        crosses, lethal, lethal_at_first = crosses + 1, lethal + failures, lethal_at_first + (failures > 0)
+        if failures == limit:
+            children[row, start], given_up = -1, given_up + 1
     return crosses, lethal, lethal_at_first, given_up
 
 
 @kernel
-def mutate(network: Network, genomes: Genomes, rate: float, seed: int) -> None:
-    np.random.seed(seed)
+def mutate(offsets: Nodes, targets: Nodes, start: int, goal: int, genomes: Genomes, rate: float, seed: int) -> None:
     size, nodes = genomes.shape
-    seen_in = np.zeros(nodes, np.int64)
+    dice, seen_in = np.empty(1, np.uint64), np.zeros(nodes, np.int64)
+    dice[0] = seed
     stamp, marked_row = 0, -1  # The nodes with this stamp are the route of that row.
-    site = _genes_to_skip(rate)
+    site = _genes_to_skip(rate, dice)
     while site < size * nodes:
         row, node = divmod(int(site), nodes)
         if row != marked_row:
             stamp, marked_row = stamp + 1, row
-            _mark_route(network, genomes, row, seen_in, stamp)
-        old, genomes[row, node] = genomes[row, node], _neighbour(network, node)
+            _mark_route(start, goal, genomes, row, seen_in, stamp)
+        old, genomes[row, node] = genomes[row, node], _neighbour(offsets, targets, node, dice)
         if seen_in[node] == stamp:
             stamp += 1
-            if not _mark_route(network, genomes, row, seen_in, stamp):
+            if not _mark_route(start, goal, genomes, row, seen_in, stamp):
                 genomes[row, node], marked_row = old, -1
-        site += 1 + _genes_to_skip(rate)
+        site += 1 + _genes_to_skip(rate, dice)
 
 
 @subkernel
-def _cross_route(
-    network: Network, mothers: Genomes, fathers: Genomes, children: Genomes, row: int, seen_in: Genomes, stamp: int
-) -> bool:
-    """Choose the genes along the child's route. Return whether it reaches the goal."""
-    here, coins = network.start, 1
-    while here != network.goal and seen_in[here] != stamp:
-        coins = _toss() if coins == 1 else coins
-        seen_in[here], children[row, here] = stamp, _pick(coins, mothers[row, here], fathers[row, here])
-        here, coins = children[row, here], coins >> 1
-    return here == network.goal
-
-
-@subkernel
-def _cross_introns(
-    mothers: Genomes, fathers: Genomes, children: Genomes, row: int, seen_in: Genomes, stamp: int
-) -> None:
+def _mix(mothers: Genomes, fathers: Genomes, children: Genomes, row: int, dice: Dice) -> None:
+    """Take each gene from either parent. Without a branch, as one on a coin is mispredicted half the time."""
     nodes = children.shape[1]
     for first in range(0, nodes, COINS):
-        coins = _toss()
+        coins = _toss(dice)
         for turn in range(min(COINS, nodes - first)):
-            node = np.uint32(first + turn)  # An unsigned index needs no test for a count from the end.
-            gene = _pick(coins >> turn, mothers[row, node], fathers[row, node])
-            children[row, node] = _pick(seen_in[node] == stamp, gene, children[row, node])
+            node = np.uint64(first + turn)  # An unsigned index needs no test for a count from the end.
+            tails, heads = mothers[row, node], fathers[row, node]
+            children[row, node] = tails ^ ((tails ^ heads) & -(coins >> turn & 1))
 
 
 @subkernel
-def _toss() -> int:
-    """Many random bits under a leading 1, which shows when they are used up."""
-    return int((1.0 + np.random.random()) * 2.0**COINS)
-
-
-@subkernel
-def _pick(coins: int, tails: int, heads: int) -> int:
-    """Choose by the lowest bit. Arithmetic, because a branch on a coin is mispredicted half the time."""
-    return tails + (coins & 1) * (heads - tails)
-
-
-@subkernel
-def _mark_route(network: Network, genomes: Genomes, row: int, seen_in: Genomes, stamp: int) -> bool:
-    here = network.start
-    while here != network.goal and seen_in[here] != stamp:
+def _mark_route(start: int, goal: int, genomes: Genomes, row: int, seen_in: Genomes, stamp: int) -> bool:
+    """Stamp the nodes of a genome's route. Return whether it reaches the goal."""
+    here = start
+    while here != goal and seen_in[here] != stamp:
         seen_in[here], here = stamp, genomes[row, here]
-    return here == network.goal
+    return here == goal
 
 
 @subkernel
-def _cost(network: Network, genomes: Genomes, row: int) -> float:
+def _cost(offsets: Nodes, targets: Nodes, weights: Floats, start: int, goal: int, genomes: Genomes, row: int) -> float:
     """The sum of weights to the goal; infinite for a loop, and NaN for a step that is no edge."""
-    here, cost = network.start, 0.0
+    here, cost = start, 0.0
     for _ in range(genomes.shape[1]):
-        if here == network.goal:
+        if here == goal:
             return cost
-        weight = np.inf if genomes[row, here] == here else np.nan
-        for edge in range(network.offsets[here], network.offsets[here + 1]):
-            if network.targets[edge] == genomes[row, here]:
-                weight = network.weights[edge]
-        here, cost = genomes[row, here], cost + weight
-    return cost + np.inf
+        gene, edge = genomes[row, here], offsets[here]
+        while edge < offsets[here + 1] and targets[edge] != gene:
+            edge += 1
+        if edge == offsets[here + 1]:
+            return np.inf if gene == here else np.nan
+        here, cost = gene, cost + weights[edge]
+    return np.inf
 
 
 @subkernel
-def _neighbour(network: Network, node: int) -> int:
-    degree = network.offsets[node + 1] - network.offsets[node]
-    return int(network.targets[network.offsets[node] + int(np.random.random() * degree)]) if degree else node
+def _neighbour(offsets: Nodes, targets: Nodes, node: int, dice: Dice) -> int:
+    degree = offsets[node + 1] - offsets[node]
+    return int(targets[offsets[node] + int(_random(dice) * degree)]) if degree else node
 
 
 @subkernel
-def _genes_to_skip(rate: float) -> float:
+def _genes_to_skip(rate: float, dice: Dice) -> float:
     """A geometric draw: one random number for each mutation, and not one for each gene."""
-    return float(np.floor(math.log(1.0 - np.random.random()) / math.log1p(-rate))) if rate > 0 else np.inf
+    return float(np.floor(math.log(1.0 - _random(dice)) / math.log1p(-rate))) if rate > 0 else np.inf
+
+
+@subkernel
+def _random(dice: Dice) -> float:
+    return (_toss(dice) >> (COINS - 53)) / 2.0**53
+
+
+@subkernel
+def _toss(dice: Dice) -> int:
+    """`COINS` random bits, by SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = dice[0] = dice[0] + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(64 - COINS)))

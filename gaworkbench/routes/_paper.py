@@ -1,7 +1,5 @@
 """The GA of Lee (2009). A genome has one gene for each node, which holds the next node to go to."""
 
-import math
-
 import numpy as np
 from numpy.random import Generator
 
@@ -29,19 +27,15 @@ def random_chromosomes(problem: RouteProblem, size: int, rng: Generator) -> Geno
     """Write a random loop-free walk into each genome, and a random neighbour into every gene off it (section 3.3)."""
     network = problem.network
     genomes = np.empty((size, len(problem.nodes)), np.int32)
-    _next_node.initialise(network, genomes, network.targets.copy(), kernel_seed(rng))
+    exits = network.targets.copy()
+    _next_node.initialise(network.offsets, exits, network.start, network.goal, genomes, kernel_seed(rng))
     return genomes
 
 
 def follow_genes(problem: RouteProblem, genomes: Genomes, rng: Generator) -> Costs:
     """Cost the route that each genome spells from the start. One that loops is lethal, and costs infinity."""
     genomes = _checked(problem, genomes)
-    sums = _next_node.costs(problem.network, genomes)
-    if math.isnan(sums.sum()):
-        raise ValueError(
-            f"An operator gave the genome {np.array2string(genomes[np.isnan(sums).argmax()], threshold=20)}, whose "
-            "route leaves the edges of the graph. Each gene holds a neighbour of its node."
-        )
+    sums = _sums(problem, genomes)
     return sums if problem.cost is None else own_costs(problem, (_path(problem, genes) for genes in genomes), sums)
 
 
@@ -55,17 +49,29 @@ def decode(problem: RouteProblem, genome: Genomes, cost: float) -> Route:
 def either_parent(problem: RouteProblem, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Counted:
     """Take each gene from either parent at random, and breed again if the child's route loops (section 3.4).
 
-    Lee sets no bound on the attempts. After `MAX_ATTEMPTS` we copy the parent with the shorter route. The history
+    Lee sets no bound on the attempts. After `MAX_ATTEMPTS` we copy the fitter parent. The history
     gets the `crosses`, their `attempts`, the `lethal` ones among those, the crosses that were `lethal_at_first`, and
     those `given_up`.
     """
     mothers, fathers = _checked(problem, mothers), _checked(problem, fathers)
     if len(mothers) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
-    children = mothers.copy()
+    children = np.empty_like(mothers)
     crosses, lethal, lethal_at_first, given_up = _next_node.cross(
-        problem.network, mothers, fathers, children, float(rate), MAX_ATTEMPTS, kernel_seed(rng)
+        problem.network.start,
+        problem.network.goal,
+        mothers,
+        fathers,
+        children,
+        float(rate),
+        MAX_ATTEMPTS,
+        kernel_seed(rng),
     )
+    if given_up:
+        rows = children[:, problem.network.start] < 0
+        mothers, fathers = mothers[rows], fathers[rows]
+        is_father_fitter = follow_genes(problem, fathers, rng) < follow_genes(problem, mothers, rng)
+        children[rows] = np.where(is_father_fitter[:, None], fathers, mothers)
     return Counted(
         children,
         crosses=crosses,
@@ -79,8 +85,10 @@ def either_parent(problem: RouteProblem, mothers: Genomes, fathers: Genomes, rat
 
 def random_neighbour(problem: RouteProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Point each gene at a random neighbour with probability `rate`, unless that makes the route loop."""
-    mutants = _checked(problem, genomes).copy()
-    _next_node.mutate(problem.network, mutants, float(rate), kernel_seed(rng))
+    network, mutants = problem.network, _checked(problem, genomes).copy()
+    _next_node.mutate(
+        network.offsets, network.targets, network.start, network.goal, mutants, float(rate), kernel_seed(rng)
+    )
     return mutants
 
 
@@ -90,6 +98,19 @@ def _checked(problem: RouteProblem, genomes: Genomes) -> Genomes:
     if not _next_node.in_range(genomes):
         raise ValueError(f"An operator gave a gene that is no node. A gene is a whole number from 0 to {nodes - 1}.")
     return genomes
+
+
+def _sums(problem: RouteProblem, genomes: Genomes) -> Costs:
+    network, sums = problem.network, np.empty(len(genomes))
+    stray = _next_node.costs(
+        network.offsets, network.targets, network.weights, network.start, network.goal, genomes, sums
+    )
+    if stray >= 0:
+        raise ValueError(
+            f"An operator gave the genome {np.array2string(genomes[stray], threshold=20)}, whose route leaves the "
+            "edges of the graph. Each gene holds a neighbour of its node."
+        )
+    return sums
 
 
 def _path(problem: RouteProblem, genes: Nodes) -> Nodes:
