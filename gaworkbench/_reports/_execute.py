@@ -50,9 +50,8 @@ def execute(path: Path, parameters: dict[str, Any], cell_timeout: int) -> Any:
                 output,
                 kernel_manager_class=_OwnKernel,
                 execution_timeout=cell_timeout,
-                request_save_on_cell_execute=False,
                 progress_bar={"desc": path.stem, "leave": False, "file": sys.stderr, "disable": None},
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
         except Exception as error:  # A cell raised, ran out of time or killed the kernel; the output shows which cell.
             if not output.exists():

@@ -54,6 +54,8 @@ class World:
         What the gap compares: by default, `solution.cost`.
     failure : (problem, solution) -> str, optional
         Words for a solution that does not do its job, such as "Did not arrive."; empty if it does.
+    charted : dict of (axis label, (costs) -> values)
+        By a recipe's label, what the chart shows in place of costs that would mean nothing to a reader.
     tools : dict of (settings, stroke) -> changed settings
         What the mouse can do, by label. A tool returns new values and leaves the old ones alone.
     code : (settings) -> str, optional
@@ -74,6 +76,7 @@ class World:
     cost: Callable[[Any, Any], float] = lambda problem, solution: solution.cost
     cost_name: str = "Cost"
     failure: Callable[[Any, Any], str] | None = None
+    charted: Mapping[str, tuple[str, Callable[[Any], Any]]] = field(default_factory=dict)
     tools: Mapping[str, Tool] = field(default_factory=dict)
     code: Callable[[Settings], str] | None = None
     recipe_code: Mapping[str, str] = field(default_factory=dict)

@@ -38,7 +38,7 @@ class Picture:
         self.chart = Stage((CHART_WIDTH / DPI, HEIGHT / DPI), DPI)
         self.chart.figure.set_layout_engine("none")
         self.chart.ax.set_position((0.23, 0.11, 0.73, 0.76))
-        ax = chart(self.chart.ax, "generation", "cost that the GA minimises")
+        ax = chart(self.chart.ax, "generation", "")
         ax.tick_params(labelsize=8)
         ax.xaxis.set_label_coords(0.5, -0.08)  # Fixed places spare measuring every tick label at each redraw.
         ax.yaxis.set_label_coords(-0.24, 0.5)
@@ -90,12 +90,14 @@ class Picture:
             self.curves["mean"].set_data(numbers, mean)
             last = run.frames[-1]
             # Where the GA minimises something else than the gap compares, the optimum has no place on this axis.
-            if run.optimum is not None and np.isclose(self.world.cost(run.problem, last.best), last.cost):
+            compared = self.world.cost(run.problem, last.best)
+            if run.optimum is not None and run.label not in self.world.charted and np.isclose(compared, last.cost):
                 self.curves["exact"].set_data([0, max(1, last.number)], [run.optimum] * 2)
-            if pinned:
+            if pinned and pinned.axis_label == run.axis_label:
                 self.curves["pinned"].set_data(*_curves(pinned)[:2])
             for name in ("best", "mean"):
                 self.curves[name].set_marker("o" if len(numbers) == 1 else "")
+            ax.set_ylabel(plain(run.axis_label))
             ax.relim()
             ax.autoscale()
             ax.set_xlim(0, max(1, last.number, pinned.frames[-1].number if pinned else 0))
@@ -148,7 +150,7 @@ class Picture:
 
 def _curves(run: Recording) -> tuple[list[int], list[float], list[float]]:
     """Generation numbers, with the best and the mean of the finite costs in each."""
-    costs = np.array([frame.population.costs for frame in run.frames])
+    costs = np.array([run.charted(frame.population.costs) for frame in run.frames])
     finite = np.isfinite(costs)
     with np.errstate(invalid="ignore"):
         means = costs.sum(axis=1, where=finite) / finite.sum(axis=1)

@@ -4,6 +4,8 @@ import math
 from bisect import bisect_right
 from typing import Any
 
+import numpy as np
+
 from gaworkbench._engine import GA, Generation
 from gaworkbench.labs._definition import World
 
@@ -17,6 +19,7 @@ class Recording:
     def __init__(self, world: World, problem: Any, label: str, recipe: GA, exact: Any) -> None:
         self.world, self.problem, self.label, self.recipe, self.exact = world, problem, label, recipe, exact
         self.optimum = None if exact is None else float(world.cost(problem, exact))
+        self.axis_label, self.charted = world.charted.get(label, ("cost that the GA minimises", np.asarray))
         self.frames: list[Generation] = []
         self.stride = 1
 
