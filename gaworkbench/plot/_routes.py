@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
 
 from gaworkbench import routes
 from gaworkbench.plot._style import DELAYED, EVOLVED, EXACT, GOAL, GREY, INK, PURPLE, SERIES, START, axes, chart, plain
 from gaworkbench.routes._graphs import Edge, Node, check_graph, positions
 from gaworkbench.routes._network import Floats
+from gaworkbench.routes._paper import checked_genomes, genes_path
+from gaworkbench.routes._problem import check_problem
 
 if TYPE_CHECKING:
     import networkx as nx
 
-__all__ = ["graph", "route", "route_front", "route_set"]
+__all__ = ["graph", "route", "route_front", "route_genes", "route_set"]
 
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.
 ROAD = "#B8B8B8"
@@ -64,6 +67,24 @@ def route_set(
         width = 7.0 - 5.4 * number / max(1, len(named) - 1)
         colour = (EVOLVED, PURPLE, INK, *SERIES[1:3])[number % 5]
         ax.plot(*drawing.line(each.nodes).T, color=colour, linewidth=width, label=f"{plain(name)}: {each.cost:,.5g}")
+    return _legend(ax)
+
+
+def route_genes(problem: routes.RouteProblem, genes: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw a genome of `routes.PAPER` as an arrow from each node: bold along its route, and short for the introns."""
+    check_problem(problem)
+    signs = checked_genomes(problem, np.asarray(genes)[None])[0]
+    drawing, path = Drawing.of(problem), genes_path(problem, signs).tolist()
+    ax = drawing.draw(ax, labels=True)
+    arrives = path[-1] == problem.network.goal
+    for node, following in enumerate(signs.tolist()):
+        tail, head = drawing.xy[node], drawing.xy[following]
+        style = {"color": EVOLVED if arrives else PURPLE, "linewidth": 2.5, "shrinkB": 4}
+        if node not in path or node == problem.network.goal:
+            head, style = tail + 0.4 * (head - tail), {"color": INK, "linewidth": 1, "shrinkB": 0}
+        ax.annotate("", head, tail, arrowprops=style | {"arrowstyle": "-|>", "shrinkA": 0}, zorder=4)
+    ax.plot([], [], color=EVOLVED if arrives else PURPLE, linewidth=2.5, label="route" if arrives else "lethal loop")
+    ax.plot([], [], color=INK, linewidth=1, label="intron")
     return _legend(ax)
 
 

@@ -43,6 +43,8 @@ def find_node(graph: nx.Graph, role: str, wanted: object) -> Node:
     found = [wanted] if wanted in graph else [node for node in graph if str(node) == text]
     if len(found) != 1:
         some = f"Its nodes are {reprlib.repr(list(graph))}." if len(graph) else "It has no nodes."
+        if wanted is None:
+            raise ValueError(f"{role} is not given. Name a node of {title(graph)}. {some}")
         raise ValueError(f"{role} {reprlib.repr(wanted)} is not a node of {title(graph)}. {some}")
     return found[0]
 

@@ -34,13 +34,13 @@ def random_chromosomes(problem: RouteProblem, size: int, rng: Generator) -> Geno
 
 def follow_genes(problem: RouteProblem, genomes: Genomes, rng: Generator) -> Costs:
     """Cost the route that each genome spells from the start. One that loops is lethal, and costs infinity."""
-    genomes = _checked(problem, genomes)
+    genomes = checked_genomes(problem, genomes)
     sums = _sums(problem, genomes)
-    return sums if problem.cost is None else own_costs(problem, (_path(problem, genes) for genes in genomes), sums)
+    return sums if problem.cost is None else own_costs(problem, (genes_path(problem, genes) for genes in genomes), sums)
 
 
 def decode(problem: RouteProblem, genome: Genomes, cost: float) -> Route:
-    path = _path(problem, _checked(problem, np.asarray(genome)[None])[0])
+    path = genes_path(problem, checked_genomes(problem, np.asarray(genome)[None])[0])
     if path[-1] != problem.network.goal:
         raise ValueError(f"This genome is lethal: its route loops, and never reaches node {problem.goal!r}.")
     return to_route(problem, path, cost)
@@ -53,7 +53,7 @@ def either_parent(problem: RouteProblem, mothers: Genomes, fathers: Genomes, rat
     gets the `crosses`, their `attempts`, the `lethal` ones among those, the crosses that were `lethal_at_first`, and
     those `given_up`.
     """
-    mothers, fathers = _checked(problem, mothers), _checked(problem, fathers)
+    mothers, fathers = checked_genomes(problem, mothers), checked_genomes(problem, fathers)
     if len(mothers) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
     children = np.empty_like(mothers)
@@ -85,14 +85,14 @@ def either_parent(problem: RouteProblem, mothers: Genomes, fathers: Genomes, rat
 
 def random_neighbour(problem: RouteProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Point each gene at a random neighbour with probability `rate`, unless that makes the route loop."""
-    network, mutants = problem.network, _checked(problem, genomes).copy()
+    network, mutants = problem.network, checked_genomes(problem, genomes).copy()
     _next_node.mutate(
         network.offsets, network.targets, network.start, network.goal, mutants, float(rate), kernel_seed(rng)
     )
     return mutants
 
 
-def _checked(problem: RouteProblem, genomes: Genomes) -> Genomes:
+def checked_genomes(problem: RouteProblem, genomes: Genomes) -> Genomes:
     nodes = len(problem.nodes)
     genomes = check_genomes(genomes, np.int32, nodes)
     if not _next_node.in_range(genomes):
@@ -113,7 +113,7 @@ def _sums(problem: RouteProblem, genomes: Genomes) -> Costs:
     return sums
 
 
-def _path(problem: RouteProblem, genes: Nodes) -> Nodes:
+def genes_path(problem: RouteProblem, genes: Nodes) -> Nodes:
     """The nodes met from the start, up to the goal or the first repeat."""
     node, met = problem.network.start, {}
     while node not in met:
