@@ -1,9 +1,7 @@
 """Slimes that nobody bred. They have the same senses as the rest, and never bump."""
 
-from gaworkbench.slime._senses import Situation
+from gaworkbench.slime._senses import CLOCKWISE, Situation
 from gaworkbench.slime._slime import Slime
-
-CLOCKWISE = "NESW"
 
 
 def baselines(drying_time: int = 100) -> dict[str, Slime]:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from gaworkbench._engine import check_count, check_seed
 from gaworkbench.grids._mazes import carve_maze
 from gaworkbench.grids._world import Mask
-from gaworkbench.slime._world import Maze, check_maze
+from gaworkbench.slime._world import Maze, check_blocks, check_maze
 
 KINDS = ("perfect", "looped", "roomy")
 LOOP_SHARE = 0.15  # Of the walls between cells that a perfect maze leaves standing.
@@ -51,6 +51,7 @@ def generate_many(
     set()
     """
     count, size = check_count("count", count), _check_size(size)
+    check_blocks(count, count * size**2)
     kinds = KINDS if kind is None else (_check_kind(kind),)
     rng = np.random.default_rng(check_seed(seed))
     taken = {_layout(check_maze(maze).walls) for maze in ([unlike] if isinstance(unlike, Maze) else unlike)}

@@ -11,24 +11,22 @@ from gaworkbench._engine import GA, Counted, Encoding, Genomes, check_genomes, e
 from gaworkbench.slime._kernels import ADAPT, KEEP, NO_RULE
 from gaworkbench.slime._problem import (
     MazeProblem,
-    as_given,
-    check_problem,
     draw_mazes,
     judge_tables,
-    run_courses,
+    table_bytes,
     tallied,
+    walk_mazes,
 )
-from gaworkbench.slime._senses import senses
+from gaworkbench.slime._senses import SLOTS
 from gaworkbench.slime._simulate import Tables, costs_of
 from gaworkbench.slime._slime import Slime
 
-SLOTS = 10
 MAZES_A_GENERATION = 8
 
 
 def no_rules(problem: MazeProblem, size: int, rng: Generator) -> Genomes:
     """Start with empty tables. A slime gets its random rules as it meets situations."""
-    return np.full((size, _genes(problem)), NO_RULE, np.int8)
+    return np.full((size, table_bytes(problem)), NO_RULE, np.int8)
 
 
 def walk_once(problem: MazeProblem, genomes: Genomes, rng: Generator) -> Counted:
@@ -69,7 +67,7 @@ def redraw_slots(problem: MazeProblem, genomes: Genomes, rate: float, rng: Gener
 def _live(problem: MazeProblem, genomes: Genomes, memory: int, rng: Generator) -> Counted:
     tables = _tables(problem, genomes)
     chosen = draw_mazes(problem, min(MAZES_A_GENERATION, len(problem.mazes)), rng)
-    outcomes = run_courses(problem, tables, as_given(problem, chosen), memory, rng)
+    outcomes = walk_mazes(problem, tables, chosen, memory, rng)
     if not np.may_share_memory(tables, genomes):  # An operator gave another type or layout, so the slimes were copies.
         if not genomes.flags.writeable:
             raise ValueError("An operator gave read-only genomes, but slimes write new rules there. Return a copy.")
@@ -85,17 +83,13 @@ def _decode(problem: MazeProblem, genome: Genomes, cost: float) -> Slime:
     return Slime(genome.reshape(-1, SLOTS), problem.drying_time, problem.ties, cost)
 
 
-def _genes(problem: MazeProblem) -> int:
-    return len(senses(check_problem(problem).ties).situations) * SLOTS
-
-
 def _tables(problem: MazeProblem, genomes: Genomes) -> Tables:
-    genes = _genes(problem)
+    genes = table_bytes(problem)
     return np.require(check_genomes(genomes, np.int8, genes), requirements="W").reshape(-1, genes // SLOTS, SLOTS)
 
 
 PAPER = GA(
-    encoding=Encoding(initialise=no_rules, cost=walk_once, decode=_decode, judge=_judge, genome_bytes=_genes),
+    encoding=Encoding(initialise=no_rules, cost=walk_once, decode=_decode, judge=_judge, genome_bytes=table_bytes),
     select=tournament(4, fitter_wins=0.9),
     crossover=swap_rules,
     mutate=redraw_slots,

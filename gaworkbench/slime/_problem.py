@@ -6,10 +6,23 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from gaworkbench._engine import Costs, Counted, check_number, kernel_seed
-from gaworkbench.slime._kernels import BUMPS, FORGET, SOLVED, STEPS, Ints
-from gaworkbench.slime._senses import check_ties
+from gaworkbench.slime._kernels import (
+    BUMPS,
+    DRYING_TIME,
+    END_EXIT,
+    FIRST_EXIT,
+    FORGET,
+    ORIGIN,
+    SOLVED,
+    START,
+    STEPS,
+    WIDTH,
+    Ints,
+)
+from gaworkbench.slime._senses import SLOTS, check_ties, senses
 from gaworkbench.slime._simulate import Arena, Tables, check_steps, costs_of, lay_out, simulate, step_limit
 from gaworkbench.slime._world import Maze, check_mazes, reachable
 
@@ -81,11 +94,11 @@ class MazeProblem:
         return step_limit(self.max_steps, self.mazes)
 
     @cached_property
-    def _within_reach(self) -> tuple[Ints, Ints]:
-        """The simulator's numbers of the cells that can be reached, maze after maze, and where each maze's begin."""
-        places = (np.nonzero(reachable(maze)) for maze in self.mazes)
-        cells = [(y + 1) * (maze.width + 2) + x + 1 for maze, (y, x) in zip(self.mazes, places, strict=True)]
-        return np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+    def _regions(self) -> tuple[Ints, Ints]:
+        """Each maze's blocks, laid out as in the arena but with those within reach first; and (within reach, all)."""
+        out_of_reach = [~np.pad(reachable(maze), 1).ravel() for maze in self.mazes]
+        cells = np.concatenate([blocks.argsort(kind="stable") for blocks in out_of_reach])
+        return cells, np.array([(len(blocks) - blocks.sum(), len(blocks)) for blocks in out_of_reach])
 
 
 def check_problem(problem: object) -> MazeProblem:
@@ -94,35 +107,47 @@ def check_problem(problem: object) -> MazeProblem:
     return problem
 
 
+def table_bytes(problem: MazeProblem) -> int:
+    """The slots in a bred slime's table."""
+    return len(senses(check_problem(problem).ties).situations) * SLOTS
+
+
 def draw_mazes(problem: MazeProblem, count: int, rng: Generator) -> Ints:
     """The indices of `count` of the problem's mazes. None comes twice before all have come once."""
     available = len(problem.mazes)
     return np.resize(rng.choice(available, min(count, available), replace=False), count)
 
 
-def as_given(problem: MazeProblem, chosen: Ints) -> Arena:
-    """The courses from the chosen mazes' own starts to their own exits."""
-    return problem._arena._replace(courses=problem._arena.courses[chosen])
-
-
-def run_courses(problem: MazeProblem, tables: Tables, arena: Arena, memory: int, rng: Generator) -> Ints:
+def walk_mazes(problem: MazeProblem, tables: Tables, chosen: Ints, memory: int, rng: Generator) -> Ints:
+    """Walk each slime from start to exit through each of the chosen mazes."""
+    arena = problem._arena._replace(courses=problem._arena.courses[chosen])
     return simulate(tables, problem.ties, arena, problem._step_limit, memory, kernel_seed(rng))
 
 
-def tallied(costs: Costs, outcomes: Ints) -> Counted:
+def walled_in(problem: MazeProblem, chosen: Ints, drying_times: ArrayLike, rng: Generator) -> Arena:
+    """Courses through the chosen mazes, each from a random cell within reach towards a random block that is not."""
+    courses = problem._arena.courses[chosen]
+    cells, counts = problem._regions
+    within_reach, blocks = counts[chosen].T
+    courses[:, START] = cells[courses[:, ORIGIN] + rng.integers(within_reach)]
+    y, x = np.divmod(cells[courses[:, ORIGIN] + rng.integers(within_reach, blocks)], courses[:, WIDTH])
+    courses[:, FIRST_EXIT] = np.arange(len(chosen))
+    courses[:, END_EXIT] = courses[:, FIRST_EXIT] + 1
+    courses[:, DRYING_TIME] = drying_times
+    return problem._arena._replace(courses=courses, exits=np.column_stack((x, y)))
+
+
+def tallied(costs: Costs, outcomes: Ints, **others: int) -> Counted:
     """Each slime's mean cost, and a generation's totals for the history."""
     successes, steps, bumps = (int(outcomes[..., column].sum()) for column in (SOLVED, STEPS, BUMPS))
-    return Counted(costs.mean(axis=1), walks=costs.size, successes=successes, moves=steps - bumps, bumps=bumps)
+    counts = {"walks": costs.size, "successes": successes, "moves": steps - bumps, "bumps": bumps}
+    return Counted(costs.mean(axis=1), **counts, **others)
 
 
 def judge_tables(problem: MazeProblem, tables: Tables, rng: Generator) -> Counted:
     """Score on fresh walks that change no rule: every maze equally often, or a sample of a long list."""
     fewest, most = JUDGED_WALKS
     available = len(problem.mazes)
-    walks = min(most, available * -(-fewest // available))
-    return judge_on(problem, tables, as_given(problem, draw_mazes(problem, walks, rng)), rng)
-
-
-def judge_on(problem: MazeProblem, tables: Tables, arena: Arena, rng: Generator) -> Counted:
-    costs = costs_of(run_courses(problem, tables, arena, FORGET, rng), problem.delay_weight)
+    chosen = draw_mazes(problem, min(most, available * -(-fewest // available)), rng)
+    costs = costs_of(walk_mazes(problem, tables, chosen, FORGET, rng), problem.delay_weight)
     return Counted(costs.mean(axis=1), judged_walks=costs.size)

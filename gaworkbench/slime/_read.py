@@ -72,7 +72,10 @@ def load(name: str) -> Maze:
     """
     files = {file.stem: file for file in sorted((bundled("data") / "mazes").glob("*.txt"))}
     if name not in files:
-        raise ValueError(f"There is no maze {name!r}. Choose from {', '.join(files)}, or use slime.read for a file.")
+        raise ValueError(
+            f"There is no maze {name!r}. Choose from {', '.join(files)}. "
+            "For a file, use slime.read if it holds a maze, or slime.Slime.load if it holds a slime."
+        )
     return read(files[name])
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 DIRECTIONS = "EWSN"  # The post's order. A move is stored as its place in this string.
+CLOCKWISE = "NESW"
+SLOTS = 10  # In a rule of the post's.
 BEARINGS = ("NW", "N", "NE", "W", "", "E", "SW", "S", "SE")  # Where the exit lies, in reading order.
 TIES = ("shared", "fixed")
 
@@ -43,7 +45,7 @@ class Senses(NamedTuple):
     """Every situation that can arise, and the way from the simulator's readings to its row."""
 
     situations: tuple[Situation, ...]
-    rows: NDArray[np.int16]  # Indexed by [walls as 4 bits, shared ranks as 4 base-4 digits, bearing].
+    rows: NDArray[np.int16]  # Indexed by [walls as 4 bits, bearing, shared ranks as 4 base-4 digits].
 
 
 def check_ties(ties: object) -> str:
@@ -56,7 +58,7 @@ def check_ties(ties: object) -> str:
 def senses(ties: str) -> Senses:
     """List the situations. Equally dry neighbours have a "shared" rank, or ranks in the "fixed" order E, W, S, N."""
     numbers: dict[Situation, int] = {}
-    rows = np.zeros((16, 256, len(BEARINGS)), np.int16)
+    rows = np.zeros((16, len(BEARINGS), 256), np.int16)
     for wetness in product(range(-1, 5), repeat=4):  # -1 stands for a wall.
         wet = [level for level in wetness if level > 0]
         if max(wetness) < 0 or sorted(wet) != list(range(1, len(wet) + 1)):
@@ -69,6 +71,6 @@ def senses(ties: str) -> Senses:
         for bearing, name in enumerate(BEARINGS):
             if name:
                 situation = Situation(walls, shared if ties == "shared" else fixed, name)
-                rows[wall_bits, rank_digits, bearing] = numbers.setdefault(situation, len(numbers))
+                rows[wall_bits, bearing, rank_digits] = numbers.setdefault(situation, len(numbers))
     rows.flags.writeable = False
     return Senses(tuple(numbers), rows)

@@ -15,7 +15,7 @@ from gaworkbench._engine import check_count, check_number, check_seed, kernel_se
 from gaworkbench._files import FilePath, read_text
 from gaworkbench.slime._kernels import BUMPS, FORGET, NO_RULE, SOLVED, STEPS
 from gaworkbench.slime._saved import from_json, to_json
-from gaworkbench.slime._senses import DIRECTIONS, Situation, check_ties, senses
+from gaworkbench.slime._senses import DIRECTIONS, SLOTS, Situation, check_ties, senses
 from gaworkbench.slime._simulate import check_steps, check_tables, coordinates, costs_of, lay_out, simulate, step_limit
 from gaworkbench.slime._walk import Walk
 from gaworkbench.slime._world import Maze, check_maze, check_mazes
@@ -79,7 +79,7 @@ class Slime:
         for row, moves in rules.items():
             if not isinstance(moves, str) or not moves or moves.strip(DIRECTIONS):
                 raise ValueError(f"Moves are letters of {DIRECTIONS!r}, but {situations[row]} has {moves!r:.40}.")
-        slots = math.lcm(*map(len, rules.values())) if rules else 10
+        slots = math.lcm(*map(len, rules.values())) if rules else SLOTS
         if slots > MAX_SLOTS:
             raise ValueError(f"These rules need {slots:,} slots, and the limit is {MAX_SLOTS:,}. Give all one length.")
         table = np.full((len(situations), slots), NO_RULE, np.int8)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from gaworkbench._engine import NoRouteError
 from gaworkbench.grids._world import Cell, Mask, check_cell, check_delayed, check_mask, picture
 
-MAX_EXITS = 4096  # The slime looks for the nearest in every step.
+MAX_EXITS = 4096  # The slime looks for the nearest from every cell.
+MAX_BLOCKS = 2**28  # In all the mazes of one list.
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -109,7 +110,13 @@ def check_mazes(mazes: Maze | Iterable[Maze]) -> tuple[Maze, ...]:
     checked = tuple(map(check_maze, mazes)) if several else (check_maze(mazes),)  # type: ignore[arg-type]
     if not checked:
         raise ValueError("mazes is empty. Give at least one, such as [slime.generate(15, seed=1)].")
+    check_blocks(len(checked), sum(maze.walls.size for maze in checked))
     return checked
+
+
+def check_blocks(mazes: int, blocks: int) -> None:
+    if blocks > MAX_BLOCKS:
+        raise ValueError(f"These {mazes:,} mazes have {blocks:,} blocks, and the limit is {MAX_BLOCKS:,}. Take fewer.")
 
 
 def _check_goals(goals: Any, free: Mask) -> tuple[Cell, ...]:

@@ -6,8 +6,15 @@ STEP = {"E": (1, 0), "W": (-1, 0), "S": (0, 1), "N": (0, -1)}
 
 
 def draws_of(seed):
-    """The random numbers that `walk(seed=seed)` uses: numba's generator is NumPy's old one."""
-    return np.random.RandomState(int(np.random.default_rng(seed).random() * 2**32)).random
+    """The random numbers that `walk(seed=seed)` uses, from Knuth's congruential generator."""
+    state = int(np.random.default_rng(seed).random() * 2**32)
+
+    def random():
+        nonlocal state
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        return state // 2**32 / 2**32
+
+    return random
 
 
 def literal_walk(rules, maze, random, *, max_steps=900, drying_time=100, ties="shared", beta=1.0, lamarck=False):

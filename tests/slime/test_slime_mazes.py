@@ -88,6 +88,8 @@ def test_a_closed_maze_says_that_there_is_no_way():
         (lambda: slime.generate(100_001), "limit"),
         (lambda: slime.generate(15, "twisty"), "kind"),
         (lambda: slime.generate_many(50, 5), "only"),
+        (lambda: slime.generate_many(10**9), "limit"),
+        (lambda: slime.MazeProblem([slime.generate(201, seed=0)] * 10_000), "limit"),
         (lambda: slime.load("labyrinth"), "marsh, memory, reflex"),
     ],
 )

@@ -1,12 +1,13 @@
 import dataclasses
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
 
 import gaworkbench as gw
 from gaworkbench import operators, slime
-from gaworkbench.slime import _simulate
+from gaworkbench.slime import _kernels, _problem, _simulate
 
 RECIPES = {"paper": slime.PAPER, "lamarckian": slime.LAMARCKIAN, "improved": slime.IMPROVED}
 every_recipe = pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_improved_beats_the_driest_neighbour_on_unseen_mazes(training, bred):
     walks = bred.best.walks(unseen, seed=0)
     assert walks.solved.mean() >= 0.99
     assert walks.steps.mean() <= 0.9 * slime.baselines()["driest neighbour"].walks(unseen, seed=0).steps.mean()
-    assert bred.history.walks.sum() + bred.history.judged_walks.sum() <= 1_000_000
+    assert bred.history.filter(like="walks").sum().sum() <= 1_000_000
     assert bred.history.successes[0] < 0.5 * bred.history.walks[0]  # It did not start out knowing how.
 
 
@@ -65,11 +66,35 @@ def test_training_walks_only_the_problems_mazes(recipe, training, monkeypatch):
     assert walked == {maze.walls.tobytes() for maze in training[:30]}
 
 
-def test_moved_ends_stay_within_reach():
+@every_recipe
+def test_the_history_counts_every_walk(recipe, problem, monkeypatch):
+    walks, walk_all = [], _simulate.walk_all
+
+    def spy(tables, rows, blocks, exits, courses, *rest):
+        walks.append(len(tables) * len(courses))
+        return walk_all(tables, rows, blocks, exits, courses, *rest)
+
+    monkeypatch.setattr(_simulate, "walk_all", spy)
+    assert gw.evolve(problem, recipe, seed=0).history.filter(like="walks").sum().sum() == sum(walks)
+
+
+def test_a_roaming_slime_starts_within_reach_and_its_exit_is_not():
     pockets = slime.Maze([[0, 0, 1, 0], [1, 1, 1, 0]], (0, 0), (1, 0))
-    recipe = slime.IMPROVED.replace(max_generations=5)
-    last = gw.evolve(slime.MazeProblem(pockets), recipe, seed=0).history.iloc[-1]
-    assert last.successes > 0.8 * last.walks
+    problem = slime.MazeProblem([slime.generate(5, seed=0), pockets])
+    arena = _problem.walled_in(problem, np.ones(500, int), 7, np.random.default_rng(0))
+    starts = _simulate.coordinates(arena.courses[:, _kernels.START], arena.courses[0])
+    assert set(map(tuple, starts.tolist())) == {(0, 0), (1, 0)}
+    assert set(map(tuple, (arena.exits - 1).tolist())) == set(product(range(-1, 5), range(-1, 3))) - {(0, 0), (1, 0)}
+
+
+def test_improved_learns_a_users_own_mixed_list():
+    hall = np.zeros((9, 30), bool)
+    hall[1:, 10] = hall[:-1, 20] = True
+    large = slime.generate(25, "perfect", seed=0)
+    own = [slime.Maze(hall, (29, 4), [(0, 8), (3, 8)]), slime.Maze(large.walls, (23, 1), (11, 11)), slime.load("marsh")]
+    agent = gw.evolve(slime.MazeProblem(own), slime.IMPROVED, seed=0).best
+    assert agent.walks(own, repeats=50, seed=1).groupby("maze").solved.mean().min() >= 0.95
+    assert agent.walks(slime.generate_many(100, seed=0, unlike=own), seed=1).solved.mean() >= 0.99
 
 
 def test_memory_is_what_solves_the_memory_maze():
