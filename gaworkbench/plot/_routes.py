@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from gaworkbench import routes
@@ -27,6 +28,7 @@ __all__ = ["graph", "route", "route_front", "route_genes", "route_set"]
 
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.
 ROAD = "#B8B8B8"
+HALO = withStroke(linewidth=2.5, foreground="white")
 
 
 def graph(source: nx.Graph | routes.RouteProblem, *, labels: bool | None = None, ax: Axes | None = None) -> Axes:
@@ -64,7 +66,7 @@ def route_set(
     drawing = Drawing.of(next(iter(named.values())).problem)
     ax = drawing.draw(ax, labels)
     for number, (name, each) in enumerate(named.items()):
-        width = 7.0 - 5.4 * number / max(1, len(named) - 1)
+        width = 6.0 - 4.0 * number / max(1, len(named) - 1)
         colour = (EVOLVED, PURPLE, INK, *SERIES[1:3])[number % 5]
         ax.plot(*drawing.line(each.nodes).T, color=colour, linewidth=width, label=f"{plain(name)}: {each.cost:,.5g}")
     return _legend(ax)
@@ -85,6 +87,7 @@ def route_genes(problem: routes.RouteProblem, genes: ArrayLike, *, ax: Axes | No
         ax.annotate("", head, tail, arrowprops=style | {"arrowstyle": "-|>", "shrinkA": 0}, zorder=4)
     ax.plot([], [], color=EVOLVED if arrives else PURPLE, linewidth=2.5, label="route" if arrives else "lethal loop")
     ax.plot([], [], color=INK, linewidth=1, label="intron")
+    ax.margins(0.1)
     return _legend(ax)
 
 
@@ -142,7 +145,7 @@ class Drawing:
         ax.add_collection(LineCollection(shapes, color=ROAD, linewidth=1.2 if is_small else 0.7, zorder=1))
         delayed = [self.road(*edge) for edge in self.marks["delayed"] or () if graph.has_edge(*edge)]
         if delayed:
-            width = 10 if is_small else 5
+            width = 12 if is_small else 5
             ax.add_collection(
                 LineCollection(delayed, color=DELAYED, linewidth=width, alpha=0.7, label="delayed", zorder=0)
             )
@@ -153,8 +156,9 @@ class Drawing:
                 ax.annotate("", 0.4 * tail + 0.6 * head, (tail + head) / 2, arrowprops=arrow, zorder=1)
         ax.scatter(*self.xy.T, s=12 if is_small else 2, color=GREY, linewidths=0, zorder=3 if is_small else 1)
         if is_small if labels is None else labels:
+            style = {"fontsize": 7.5 if len(graph) > 25 else 10, "color": INK, "path_effects": [HALO], "zorder": 31}
             for node, place in self.places.items():
-                ax.annotate(plain(node), place, (5, 5), textcoords="offset points", fontsize=7, color=INK, zorder=31)
+                ax.annotate(plain(node), place, (-4, 5), textcoords="offset points", ha="right", **style)
         for end, colour, marker in (("start", START, "o"), ("goal", GOAL, "s")):
             if self.marks[end] is not None and self.marks[end] in graph:
                 place = self.places[self.marks[end]]
@@ -178,7 +182,7 @@ class Drawing:
 def _legend(ax: Axes) -> Axes:
     if entries := len(ax.get_legend_handles_labels()[0]):
         columns = min(
-            entries, max(2, int(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi / 1.2))
+            entries, max(2, int(ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi / 1.05))
         )
         below = (0.5, -0.04 if ax.get_xlabel() else 0.0)
         ax.legend(loc="upper center", bbox_to_anchor=below, ncols=columns, frameon=False, fontsize=9, columnspacing=1.2)
