@@ -142,7 +142,7 @@ def animate_match(match: Match, *, speed_up: float = 2) -> IPython.display.Image
 def draw_ground(ax: Axes, problem: PathProblem, lines: Iterable[Floats] = (), *, lattice: bool = False) -> None:
     """Draw what stays, with room for the lattice, the defenders and these lines."""
     scene = problem.scene
-    seen = np.vstack([problem.layers.reshape(-1, 2), scene.discs[:, :2], *lines])
+    seen = np.vstack([problem._layers.reshape(-1, 2), scene._discs[:, :2], *lines])
     low, high = seen.min(axis=0), seen.max(axis=0)
     margin = 1 + 0.03 * (high - low).max()
     ax.set(aspect="equal", facecolor=GRASS, xlabel="x (m)", ylabel="y (m)")

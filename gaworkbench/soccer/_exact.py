@@ -15,12 +15,12 @@ def best_skills(problem: SkillProblem) -> Plan:
     Examples
     --------
     >>> from gaworkbench import soccer
-    >>> state = soccer.State(team=[(20, 0), (-15, 0)], opponents=[(0, 5)], holder=0)
+    >>> state = soccer.State(team=[(0, 0), (-15, 0)], opponents=[(2, 1)], ball=(2, 1))
     >>> best_skills(soccer.SkillProblem(state)).skills
-    ('shoot', 'defend')
+    ('rush', 'defend')
     """
     check_problem(problem, SkillProblem)
-    return problem.plan(to_bits(np.array([fittest_code(*problem.tables)]), problem.bits)[0])
+    return problem.plan(to_bits(np.array([fittest_code(*problem._tables)]), problem._bits)[0])
 
 
 def best_path(problem: PathProblem) -> Path:
@@ -38,12 +38,12 @@ def best_path(problem: PathProblem) -> Path:
     (50.8, True)
     """
     check_problem(problem, PathProblem)
-    steps = step_lengths(problem.layers, problem.patch)
+    steps = step_lengths(problem._layers, problem._patch)
     candidates = []
-    is_open = np.ones(problem.clearances.shape, dtype=bool)
+    is_open = np.ones(problem._clearances.shape, dtype=bool)
     while is_open.any(axis=1).all():
         candidates.append(genes := _shortest(steps, np.where(is_open, 0, np.inf)))
-        is_open = problem.clearances > problem.clearances[np.arange(1, problem.lines + 1), genes].min()
+        is_open = problem._clearances > problem._clearances[np.arange(1, problem.lines + 1), genes].min()
     return problem.path(candidates[problem.costs(np.array(candidates)).argmin()])
 
 

@@ -1,11 +1,11 @@
-"""Compiled measurements of paths among discs. `discs` has the columns of `Scene.discs`."""
+"""Compiled measurements of paths among discs. `discs` has the columns of `Scene._discs`."""
 
 import math
 
 import numpy as np
 
-from gaworkbench._engine import Genomes, kernel
-from gaworkbench.soccer._scene import Floats
+from gaworkbench._engine import Costs, Genomes, kernel
+from gaworkbench.soccer._scene import Floats, Point
 
 
 @kernel
@@ -36,26 +36,15 @@ def step_lengths(lattice: Floats, patch: Floats) -> Floats:
 
 
 @kernel
-def score_paths(
-    paths: Genomes,
-    layers: Floats,
-    clearances: Floats,
-    patch: Floats,
-    discs: Floats,
-    speed: float,
-    weights: tuple[float, float, float],
-    scores: Floats,
+def score_waypoints(
+    paths: Genomes, layers: Floats, clearances: Floats, patch: Floats, weights: Point, costs: Costs
 ) -> bool:
-    """Fill the two rows of `scores` with each path's cost and the time at which it runs into a disc.
-
-    The waypoints' clearances are looked up. Whole segments, run at `speed`, are measured against the moving `discs`,
-    which the paper's fitness leaves empty. Return False at a gene that is off the lattice.
-    """
-    length_weight, clearance_weight, penalty = weights
+    """Fill `costs` with the paper's fitness, negated. Return False at a gene that is off the lattice."""
+    length_weight, clearance_weight = weights
     size, lines = paths.shape
     for row in range(size):
         x, y = layers[0, 0, 0], layers[0, 0, 1]
-        length, clearance, time, touched_at = 0.0, np.inf, 0.0, np.inf
+        length, clearance = 0.0, np.inf
         for line in range(1, lines + 2):
             point = paths[row, line - 1] if line <= lines else 0
             if not 0 <= point < layers.shape[1]:
@@ -63,7 +52,40 @@ def score_paths(
             dx, dy = layers[line, point, 0] - x, layers[line, point, 1] - y
             length += weighted_length(x, y, dx, dy, patch)
             clearance = min(clearance, clearances[line, point])
+            x, y = x + dx, y + dy
+        costs[row] = -length_weight / length - clearance_weight * clearance
+    return True
+
+
+@kernel
+def score_runs(
+    paths: Genomes,
+    layers: Floats,
+    patch: Floats,
+    discs: Floats,
+    speed: float,
+    weights: tuple[float, float, float, float],
+    scores: Floats,
+) -> bool:
+    """Run each path at `speed` among the moving discs, and fill `scores` with its cost and its time of contact.
+
+    The paper counts only the closest pass, so one close defender makes all others free to graze. Here every segment
+    pays for the clearance that it lacks: by the square up to a touch, and the more the sooner it is run.
+    Return False at a gene that is off the lattice.
+    """
+    length_weight, clearance_weight, cap, penalty = weights
+    size, lines = paths.shape
+    for row in range(size):
+        x, y = layers[0, 0, 0], layers[0, 0, 1]
+        length, shortfall, time, touched_at = 0.0, 0.0, 0.0, np.inf
+        for line in range(1, lines + 2):
+            point = paths[row, line - 1] if line <= lines else 0
+            if not 0 <= point < layers.shape[1]:
+                return False
+            dx, dy = layers[line, point, 0] - x, layers[line, point, 1] - y
+            length += weighted_length(x, y, dx, dy, patch)
             duration = math.sqrt(dx * dx + dy * dy) / speed
+            clearance = cap
             for disc in range(len(discs)):
                 # Seen from the disc, the player still moves in a straight line.
                 vx, vy = discs[disc, 2], discs[disc, 3]
@@ -74,8 +96,10 @@ def score_paths(
                 clearance = min(clearance, room)
                 if room <= 0:
                     touched_at = min(touched_at, time + share * duration)
+            lack = cap - clearance
+            shortfall += lack * lack / max(cap, lack, 1e-300) / (1 + time)
             x, y, time = x + dx, y + dy, time + duration
-        cost = -length_weight / length - clearance_weight * clearance
+        cost = -length_weight / length + clearance_weight * (shortfall - cap)
         if touched_at < np.inf:  # An early touch is worse than a late one, which there is time to mend.
             cost += penalty + penalty / (1 + touched_at)
         scores[0, row], scores[1, row] = cost, touched_at

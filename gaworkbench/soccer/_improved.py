@@ -31,7 +31,7 @@ def wandering_paths(problem: PathProblem, size: int, rng: Generator) -> Genomes:
     walks = rng.normal(size=(size, problem.lines + 1)).cumsum(axis=1)
     bridges = walks[:, :-1] - walks[:, -1:] * np.arange(1, problem.lines + 1) / (problem.lines + 1)
     spread = 0.3 * problem.points / math.sqrt(problem.lines) * rng.random((size, 1))
-    return problem.nearest_genes(spread * bridges)
+    return problem._nearest_genes(spread * bridges)
 
 
 def bend(problem: PathProblem, paths: Genomes, rate: float, rng: Generator) -> Genomes:

@@ -31,7 +31,9 @@ AIM = 0.15  # The deviation of a kick's direction, in radians.
 ROOM = np.kron([[3.0, 1.0], [1.0, 3.0]], np.ones((4, 4)))
 LEG = 1.2  # How far a player reaches for the ball.
 TACKLE, BLOCK = 0.4, 0.5  # The chances of taking a held ball in one tick, and of stopping a fast one.
-RECOVERY = 8  # Ticks for which a kicker, or those beaten in a tackle, cannot touch the ball.
+RECOVERY = 8  # Ticks for which a kicker cannot touch the ball.
+# Those within so many metres of a lost ball stand for so many ticks. Else every match is one scrum.
+WRONG_FOOTED, STUMBLE = 5.0, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,9 +129,16 @@ class Game:
         self.destinations = lined_up.copy()
         self.velocities = np.zeros((2, 4, 2))
         self.ready_at = np.zeros((2, 4), dtype=np.int64)
+        self.stands_until = np.zeros((2, 4), dtype=np.int64)
+        self.attackers = side
         self.give_ball(side, 0)
 
     def give_ball(self, side: int, number: int) -> None:
+        self.stands_until[side, number] = 0
+        if side != self.attackers:
+            beaten = np.linalg.norm(self.positions[1 - side] - self.positions[side, number], axis=1) < WRONG_FOOTED
+            self.ready_at[1 - side, beaten] = self.stands_until[1 - side, beaten] = self.tick + STUMBLE
+        self.attackers = side
         self.holder: tuple[int, int] | None = side, number
         self.ball: Floats = self.positions[side, number].copy()
         self.ball_velocity = np.zeros(2)
@@ -181,7 +190,7 @@ class Game:
         dx, dy = aim - self.ball
         angle = math.atan2(dy, dx) + AIM * self.rng.normal()
         self.ball_velocity = speed * np.array([math.cos(angle), math.sin(angle)])
-        self.holder, self.kicked_by, self.flight = None, kicker[0], flight
+        self.holder, self.flight = None, flight
         self.ready_at[kicker] = self.tick + RECOVERY
 
     def run(self) -> None:
@@ -193,6 +202,8 @@ class Game:
             aims[self.holder] = self.route.pop(0)
         else:
             aims[[0, 1], self.reach(self.ball + 0.3 * self.ball_velocity).argmin(axis=1)] = self.ball
+        is_standing = self.tick < self.stands_until
+        aims[is_standing] = self.positions[is_standing]
         jostles = _jostles(self.positions)
         if self.holder:
             jostles[self.holder] = 0
@@ -209,7 +220,6 @@ class Game:
         side = 1 - holder[0]
         distances = self.reach(self.ball)[side]
         if distances.min() < LEG and self.rng.random() < TACKLE:
-            self.ready_at[holder[0], self.reach(self.ball)[holder[0]] < 2 * LEG] = self.tick + RECOVERY
             self.give_ball(side, int(distances.argmin()))
 
     def roll(self) -> None:
@@ -235,7 +245,7 @@ class Game:
             self.score[scorers] += 1
             self.kick_off(1 - scorers)
         elif to_line.min() <= 1:
-            side = 1 - self.kicked_by
+            side = 1 - self.attackers
             self.give_ball(side, int(np.linalg.norm(self.positions[side] - self.ball, axis=1).argmin()))
 
 

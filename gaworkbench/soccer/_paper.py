@@ -11,13 +11,13 @@ from gaworkbench.soccer._skills import SkillProblem, to_bits
 
 def distinct_plans(problem: SkillProblem, size: int, rng: Generator) -> Genomes:
     """Draw chromosomes at random, no two alike."""
-    plans = 2**problem.bits
+    plans = 2**problem._bits
     if size > plans:
         raise ValueError(
             f"The first population has no duplicates, and {len(problem.state.team)} players have only {plans:,} "
             f"plans, but got population={size:,}. Pass population={plans} or less."
         )
-    return to_bits(rng.choice(plans, size, replace=False), problem.bits)
+    return to_bits(rng.choice(plans, size, replace=False), problem._bits)
 
 
 def plan_costs(problem: SkillProblem, chromosomes: Genomes, rng: Generator) -> Costs:
@@ -26,7 +26,7 @@ def plan_costs(problem: SkillProblem, chromosomes: Genomes, rng: Generator) -> C
 
 def plan_bytes(problem: SkillProblem) -> int:
     check_problem(problem, SkillProblem)
-    return 8 * problem.bits
+    return 8 * problem._bits
 
 
 def random_paths(problem: PathProblem, size: int, rng: Generator) -> Genomes:
@@ -35,7 +35,7 @@ def random_paths(problem: PathProblem, size: int, rng: Generator) -> Genomes:
 
 
 def waypoint_costs(problem: PathProblem, paths: Genomes, rng: Generator) -> Costs:
-    return problem.waypoint_costs(paths)
+    return problem._waypoint_costs(paths)
 
 
 def path_bytes(problem: PathProblem) -> int:

@@ -59,7 +59,7 @@ def _potential_field(
 ) -> Floats:
     steps = min(MAX_FIELD_STEPS, math.ceil(seconds / FIELD_STEP))
     start, aim = complex(*scene.start), complex(*scene.meeting_point(speed))
-    return _descend(start, aim, scene.discs, speed, seconds / steps, steps, push, reach, swerve, horizon)
+    return _descend(start, aim, scene._discs, speed, seconds / steps, steps, push, reach, swerve, horizon)
 
 
 @kernel
@@ -110,17 +110,17 @@ class Replanner:
     def __call__(self, scene: Scene, speed: float, seconds: float) -> Floats:
         aimed = replace(scene, target=scene.meeting_point(speed))
         problem = MovingProblem(**{**self.settings, "scene": aimed}, speed=speed)
-        if problem.width is None and problem.distance and self.widening > 1:
-            problem = replace(problem, width=self.widening * problem.span)
+        if problem.width is None and problem._distance and self.widening > 1:
+            problem = replace(problem, width=self.widening * problem._span)
         recipe = self.recipe
-        if self.last and problem.distance:
+        if self.last and problem._distance:
             carried = carry_over(*self.last, problem)
             recipe = recipe.replace(encoding=recipe.encoding.replace(initialise=lambda problem, size, rng: carried))
         end = deque(generations(problem, recipe, seed=kernel_seed(self.rng)), maxlen=1).pop()
         self.last = problem, end.population.genomes
         self.evaluations += end.evaluations
         path = end.best
-        if path.cost > 0:  # Only a touch makes a fitness negative, so the recipe knows that it has found no way.
+        if path.cost > 0 and problem.touched_at(path) < math.inf:  # The recipe's own cost says that it found no way.
             self.widening = min(MAX_WIDENING, 1.25 * self.widening)
             if problem.touched_at(path) < PATIENCE + seconds and _can_stand(scene, PATIENCE + seconds):
                 return np.array([scene.start])
@@ -131,9 +131,9 @@ def carry_over(old: PathProblem, paths: Genomes, new: PathProblem) -> Genomes:
     """For each path on the old lattice, the genes of the nearest path on the new one."""
     genes = np.zeros((len(paths), old.lines + 2), dtype=np.int64)
     genes[:, 1:-1] = paths
-    places = old.layers[np.arange(old.lines + 2), genes] - new.scene.start
-    in_lines, in_points = (places @ step / (step @ step) for step in new.frame)
-    return new.nearest_genes(crossings(in_lines, in_points, new.lines))
+    places = old._layers[np.arange(old.lines + 2), genes] - new.scene.start
+    in_lines, in_points = (places @ step / (step @ step) for step in new._frame)
+    return new._nearest_genes(crossings(in_lines, in_points, new.lines))
 
 
 def _can_stand(scene: Scene, seconds: float) -> bool:

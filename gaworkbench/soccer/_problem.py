@@ -7,11 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from gaworkbench._engine import Costs, Genomes, check_count, check_genomes
-from gaworkbench.soccer._geometry import first_contact, score_paths
+from gaworkbench.soccer._geometry import first_contact, score_runs, score_waypoints
 from gaworkbench.soccer._scene import Floats, Scene, check_bounded, frozen
 
 MAX_SIDE = 201  # Lines, and points on a line. The exact answer holds lines x points² lengths.
-NO_DISCS = frozen(np.empty((0, 5)))
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class PathProblem:
     Examples
     --------
     >>> problem = PathProblem(Scene((0, 0), (50, 0)), lines=3, points=5)
-    >>> problem.costs([[2, 2, 2]]).tolist()  # 200 / 50 + 0.3 * 9
+    >>> problem.costs([[2, 2, 2]]).round(9).tolist()  # 200 / 50 + 0.3 * 9
     [-6.7]
     """
 
@@ -91,94 +90,88 @@ class PathProblem:
             store("width", check_bounded("width", self.width, above=0))
 
     @cached_property
-    def distance(self) -> float:
+    def _distance(self) -> float:
         """From start to target; 0 if rounding alone could part them."""
         distance = math.dist(self.scene.start, self.scene.target)
         return distance if distance > 1e-6 else 0.0
 
     @property
-    def span(self) -> float:
+    def _span(self) -> float:
         """The length of a line: `width`, or its default."""
         largest = max((obstacle.radius for obstacle in self.scene.obstacles), default=0.0)
-        return self.width or max(0.64 * self.distance, min(8 * largest, 4 * self.distance))
+        return self.width or max(0.64 * self._distance, min(8 * largest, 4 * self._distance))
 
     @cached_property
-    def frame(self) -> tuple[Floats, Floats]:
+    def _frame(self) -> tuple[Floats, Floats]:
         """The steps from one line to the next, and from one point of a line to the next."""
-        spacing = self.span / (self.points + 1)
+        spacing = self._span / (self.points + 1)
         dx, dy = np.subtract(self.scene.target, self.scene.start)
-        return frozen((dx, dy)) / (self.lines + 1), frozen((dy, -dx)) * spacing / (self.distance or 1)
+        return frozen((dx, dy)) / (self.lines + 1), frozen((dy, -dx)) * spacing / (self._distance or 1)
 
     @property
     def lattice(self) -> Floats:
         """The x and y of every point, with shape (lines, points, 2)."""
-        return self.layers[1:-1]
+        return self._layers[1:-1]
 
     @cached_property
-    def layers(self) -> Floats:
+    def _layers(self) -> Floats:
         """The lattice between two more lines, whose points all lie on the start and on the target."""
-        forward, down = self.frame
+        forward, down = self._frame
         lines, points = np.arange(self.lines + 2), np.arange(self.points) - (self.points - 1) / 2
         layers = self.scene.start + lines[:, None, None] * forward + points[:, None] * down
         layers[0], layers[-1] = self.scene.start, self.scene.target
         return frozen(layers)
 
     @cached_property
-    def clearances(self) -> Floats:
-        """The capped clearance of each point of `layers`. No gene moves the two ends, so they get the cap."""
+    def _clearances(self) -> Floats:
+        """The capped clearance of each point of `_layers`. No gene moves the two ends, so they get the cap."""
         clearances = np.full((self.lines + 2, self.points), self.clearance_cap)
-        for x, y, _, _, radius in self.scene.discs:
+        for x, y, _, _, radius in self.scene._discs:
             room = (self.lattice[..., 0] - x) ** 2 + (self.lattice[..., 1] - y) ** 2 - radius**2
             np.minimum(clearances[1:-1], room, out=clearances[1:-1])
         return frozen(clearances)
 
     @cached_property
-    def patch(self) -> Floats:
+    def _patch(self) -> Floats:
         """The slow patch as the kernels take it."""
         slow = self.scene.delayed
         return frozen((*slow.centre, slow.radius, self.delay_weight) if slow else (0, 0, 0, 1))
 
     def costs(self, paths: Genomes) -> Costs:
         """The cost of each row of genes."""
-        return self.waypoint_costs(paths)
+        return self._waypoint_costs(paths)
 
-    def waypoint_costs(self, paths: Genomes) -> Costs:
+    def _waypoint_costs(self, paths: Genomes) -> Costs:
         """The paper's fitness, negated: it looks at waypoints only, and at obstacles where they stand."""
-        return self._score(paths, self.clearances, NO_DISCS, 1.0)[0]
+        paths = check_genomes(paths, np.int64, self.lines)
+        costs, weights = np.empty(len(paths)), (self.length_weight, self.clearance_weight)
+        if not score_waypoints(paths, self._layers, self._clearances, self._patch, weights, costs):
+            raise self._off_lattice(paths)
+        return costs if self._distance else np.zeros(len(paths))
 
     def path(self, genes: Genomes, cost: float | None = None) -> Path:
         """Decode one row of genes."""
         row = np.asarray(genes)[None]
         own_cost = self.costs(row).item()  # Also checks the genes.
         chosen = np.arange(self.lines + 2), np.array([0, *row[0], 0])
-        points = self.layers[chosen][: None if self.distance else 1]
+        points = self._layers[chosen][: None if self._distance else 1]
         order = np.arange(len(points), dtype=np.float64)
         return Path(
             genes=tuple(row[0].tolist()),
             points=frozen(points),
             length=float(np.hypot(*np.diff(points, axis=0).T).sum()),
-            clearance=float(self.clearances[chosen].min()),
-            safe=all(first_contact(order, points - disc[:2], disc[4]) == math.inf for disc in self.scene.discs),
+            clearance=float(self._clearances[chosen].min()),
+            safe=all(first_contact(order, points - disc[:2], disc[4]) == math.inf for disc in self.scene._discs),
             cost=own_cost if cost is None else cost,
         )
 
-    def nearest_genes(self, offsets: Floats) -> Genomes:
+    def _nearest_genes(self, offsets: Floats) -> Genomes:
         """The points nearest to these offsets, which count points down from the middle of a line."""
         return np.asarray(np.rint(offsets + (self.points - 1) / 2).clip(0, self.points - 1), dtype=np.int64)
 
-    def _score(self, paths: Genomes, clearances: Floats, discs: Floats, speed: float) -> tuple[Costs, Floats]:
-        paths = check_genomes(paths, np.int64, self.lines)
-        scores = np.empty((2, len(paths)))
-        if not score_paths(paths, self.layers, clearances, self.patch, discs, speed, self._weights, scores):
-            stray = paths[(paths < 0) | (paths >= self.points)][0]
-            raise ValueError(f"A path has the gene {stray}, but a line's points are 0 to {self.points - 1}.")
-        return scores[0] if self.distance else np.zeros(len(paths)), scores[1]
-
-    @cached_property
-    def _weights(self) -> tuple[float, float, float]:
-        """Those of length and clearance, and the price of a touch, which is more than any detour can cost."""
-        most_for_length = self.length_weight / (self.distance or 1) / min(1.0, self.delay_weight)
-        return self.length_weight, self.clearance_weight, 1 + most_for_length
+    def _off_lattice(self, paths: Genomes) -> ValueError:
+        stray = paths[(paths < 0) | (paths >= self.points)][0]
+        return ValueError(f"A path has the gene {stray}, but a line's points are 0 to {self.points - 1}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,13 +180,23 @@ class MovingProblem(PathProblem):
 
     speed: float
 
-    @cached_property
-    def _at_cap(self) -> Floats:
-        return frozen(np.full(self.layers.shape[:2], self.clearance_cap))
-
     def costs(self, paths: Genomes) -> Costs:
-        return self._score(paths, self._at_cap, self.scene.discs, self.speed)[0]
+        return self._run(paths)[0] if self._distance else self._waypoint_costs(paths)
 
     def touched_at(self, path: Path) -> float:
         """In how many seconds this path runs into an obstacle; inf if it never does."""
-        return float(self._score(np.array([path.genes]), self._at_cap, self.scene.discs, self.speed)[1][0])
+        return float(self._run(np.array([path.genes]))[1, 0])
+
+    def _run(self, paths: Genomes) -> Floats:
+        paths = check_genomes(paths, np.int64, self.lines)
+        scores = np.empty((2, len(paths)))
+        if not score_runs(paths, self._layers, self._patch, self.scene._discs, self.speed, self._weights, scores):
+            raise self._off_lattice(paths)
+        return scores
+
+    @cached_property
+    def _weights(self) -> tuple[float, float, float, float]:
+        """Those of length and clearance, the cap, and the price of a touch, which is more than any safe path costs."""
+        for_length = self.length_weight / (self._distance or 1) / min(1.0, self.delay_weight)
+        for_clearance = self.clearance_weight * self.clearance_cap * (self.lines + 1)
+        return self.length_weight, self.clearance_weight, self.clearance_cap, 1 + for_length + for_clearance

@@ -173,7 +173,7 @@ class Scene:
             raise ValueError(f"delayed is a soccer.Patch(centre, radius), but got {reprlib.repr(self.delayed)}.")
 
     @cached_property
-    def discs(self) -> Floats:
+    def _discs(self) -> Floats:
         """A row for each obstacle: x, y, the two parts of its velocity, and its radius."""
         return frozen([(*each.position, *each.velocity, each.radius) for each in self.obstacles]).reshape(-1, 5)
 

@@ -18,6 +18,7 @@ SHOOT, PASS, RUSH, DEFEND = range(4)
 MAX_PLAYERS = 11
 SMALL_PITCH, FULL_PITCH = (50.0, 32.0), (105.0, 68.0)
 SHOOTING_RANGE = 14.0  # From here in, a shot scores more than a dribble.
+LANES = 0.8  # Attackers spread evenly over this share of the pitch's width.
 FORBIDDEN = 100.0  # A skill that cannot be used scores this much less than the player's worst.
 CROWDING, ELBOW_ROOM = 40.0, 0.2  # What two players lose by running to one spot; it fades over this share of the pitch.
 
@@ -116,7 +117,7 @@ class SkillProblem:
             raise ValueError(f"teamwork is True or False, but got {self.teamwork!r}.")
 
     @property
-    def bits(self) -> int:
+    def _bits(self) -> int:
         """The length of a chromosome."""
         return 2 * len(self.state.team)
 
@@ -131,7 +132,8 @@ class SkillProblem:
             marked = np.array(state.opponents)[self._to_opponents.argmin(axis=1)]
             spots[:, DEFEND] = marked + 0.15 * (-goal - marked)
         if state.holder is not None:
-            spots[:, RUSH, 0], spots[:, RUSH, 1] = (ball[0] + goal[0]) / 2, team[:, 1]
+            lanes = ((team[:, 1].argsort(kind="stable").argsort() + 0.5) / len(team) - 0.5) * LANES * state.pitch[1]
+            spots[:, RUSH, 0], spots[:, RUSH, 1] = (ball[0] + goal[0]) / 2, lanes
             if self.teamwork:
                 spots[:, SHOOT] = (team + goal) / 2
                 spots[:, PASS] = (team + ball + goal) / 3
@@ -168,9 +170,9 @@ class SkillProblem:
 
     def costs(self, chromosomes: Genomes) -> Costs:
         """The cost of each row of bits."""
-        chromosomes = check_genomes(chromosomes, np.int64, self.bits)
+        chromosomes = check_genomes(chromosomes, np.int64, self._bits)
         costs = np.empty(len(chromosomes))
-        if not _plan_costs(chromosomes, *self.tables, costs):
+        if not _plan_costs(chromosomes, *self._tables, costs):
             raise ValueError(f"A plan has the gene {chromosomes[chromosomes >> 1 != 0][0]}, but its genes are bits.")
         return costs
 
@@ -189,7 +191,7 @@ class SkillProblem:
         return max((i for i in mates if skills[i] == "pass"), key=lambda i: self._pass_scores[i], default=None)
 
     @cached_property
-    def tables(self) -> tuple[Floats, Floats, Floats, int]:
+    def _tables(self) -> tuple[Floats, Floats, Floats, int]:
         """The arguments of `_fitness`."""
         players, holder = len(self.state.team), self.state.holder
         crowding = np.zeros((players, 4, players, 4))

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -64,13 +63,22 @@ def test_the_foreseen_cost_agrees_with_dense_sampling(seed):
     problem = MovingProblem(soccer.generate(4, seed=seed), speed=7.0)
     path = problem.path(PATH_IMPROVED.encoding.initialise(problem, 1, np.random.default_rng(seed))[0])
     knots = np.append(0, np.hypot(*np.diff(path.points, axis=0).T).cumsum() / 7)
-    rooms = []
-    for each in problem.scene.obstacles:
-        gap = gaps(replace(problem.scene, obstacles=[each]), knots, path.points).min()
-        rooms.append((gap + each.radius) ** 2 - each.radius**2)
-    if min(rooms) > 0:
-        assert path.cost == pytest.approx(-200 / path.length - 0.3 * min(9, *rooms), abs=0.02)
-    assert (path.cost > 0) == (min(rooms) <= 0)
+    times = np.linspace(knots[:-1], knots[1:], 2000).ravel()
+    player = np.column_stack([np.interp(times, knots, column) for column in path.points.T])
+    rooms = [((player - each.positions(times)) ** 2).sum(axis=1) - each.radius**2 for each in problem.scene.obstacles]
+    least = np.min(rooms, axis=0).reshape(2000, -1).min(axis=0)  # Of each segment.
+    if least.min() > 0:
+        shortfall = ((9 - least).clip(0) ** 2 / 9 / (1 + knots[:-1])).sum()
+        assert path.cost == pytest.approx(-200 / path.length - 0.3 * (9 - shortfall), abs=1e-3)
+    assert (least.min() <= 0) == (problem.touched_at(path) < math.inf)
+
+
+def test_any_touch_costs_more_than_every_safe_path():
+    problem = MovingProblem(soccer.generate(8, seed=1), speed=7.0)
+    paths = [problem.path(genes) for genes in np.random.default_rng(0).integers(31, size=(300, 12))]
+    safe = np.array([problem.touched_at(path) == math.inf for path in paths])
+    costs = np.array([path.cost for path in paths])
+    assert costs[safe].max() < costs[~safe].min()
 
 
 def test_each_plan_starts_from_the_last_population():
