@@ -29,7 +29,7 @@ IMPROVED = GA(
     survive=better_child,
     population=30,
     mutation_rate=0.1,
-    crossover_rate=0.3,
+    crossover_rate=0.2,
     max_generations=1000,
-    stall_generations=20,
+    stall_generations=50,
 )

@@ -5,13 +5,13 @@ around the map spares every loop a test of its bounds.
 """
 
 import math
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaworkbench._engine import kernel
-from gaworkbench.grids._world import SLOW, STEPS, WALL, Terrain
+from gaworkbench.grids._world import SLOW, STEPS, WALL, Runs, Terrain
 from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 
 Points: TypeAlias = NDArray[np.int64]  # A row a cell: x, y.
@@ -165,25 +165,70 @@ def _trace_back(parent: Nodes, last: int, stride: int) -> Points:
 
 
 @kernel
-def cast_rays(terrain: Terrain, points: Points, slow_weight: float) -> Points:
+def cast_rays(terrain: Terrain, runs: Runs, points: Points, slow_weight: float) -> Points:
     """Ko and Lee's pass. A ray that costs more than the stretch it skips counts as blocked."""
     kept, count = np.empty((len(points), 2), np.int64), 0
     origin_x, origin_y, stretch = points[0, 0], points[0, 1], 0.0
+    view = _view_from(runs, origin_x, origin_y)
     for i in range(1, len(points)):
         last_x, last_y, x, y = points[i - 1, 0], points[i - 1, 1], points[i, 0], points[i, 1]
+        if slow_weight == 1:  # Only walls can block a ray, and one inside the view need not be cast.
+            view = _view_towards(runs, view, origin_x, origin_y, x, y)
+            if _is_in_view(view, origin_x, origin_y, x, y):
+                continue
         step = ray_cost(terrain, last_x, last_y, x, y, slow_weight)
         stretch += step
         if (x - last_x) * (last_y - origin_y) == (y - last_y) * (last_x - origin_x):
             continue  # In line with the last ray, so this one lies on ground already crossed.
-        if ray_cost(terrain, x, y, origin_x, origin_y, slow_weight) > stretch * (1 + ROUNDING):
+        ray = ray_cost(terrain, x, y, origin_x, origin_y, slow_weight)
+        if ray == math.inf or (slow_weight != 1 and ray > stretch * (1 + ROUNDING)):
             kept[count, 0], kept[count, 1] = origin_x, origin_y
             count += 1
             origin_x, origin_y, stretch = last_x, last_y, step  # The path's own step is clear, so the pass moves on.
+            view = _view_towards(runs, _view_from(runs, origin_x, origin_y), origin_x, origin_y, x, y)
     kept[count, 0], kept[count, 1] = origin_x, origin_y
     if origin_x != points[-1, 0] or origin_y != points[-1, 1]:
         count += 1
         kept[count, 0], kept[count, 1] = points[-1, 0], points[-1, 1]
     return kept[: count + 1]
+
+
+class View(NamedTuple):
+    """What an origin is known to see: the cells of one run whose slope, in columns a row, lies between two bounds.
+
+    Equal slopes divide to equal floats, and on a map within the size limit unequal ones never do, so this is exact.
+    """
+
+    row: int
+    left: float
+    right: float
+    low: float
+    high: float
+
+
+@subkernel
+def _view_from(runs: Runs, x: int, y: int) -> View:
+    return View(y, runs[y, x, 0] - 0.5, runs[y, x, 1] + 0.5, -math.inf, math.inf)
+
+
+@subkernel
+def _view_towards(runs: Runs, view: View, origin_x: int, origin_y: int, x: int, y: int) -> View:
+    """If (x, y) is one row further out, narrow the view to the opening between its run and the last."""
+    rows = abs(y - origin_y)
+    if rows == 0:
+        return _view_from(runs, origin_x, origin_y)
+    if abs(y - view.row) != 1 or rows < abs(view.row - origin_y):
+        return view
+    run = _view_from(runs, x, y)
+    low = max(view.low, (max(view.left, run.left) - origin_x) / (rows - 0.5))
+    high = min(view.high, (min(view.right, run.right) - origin_x) / (rows - 0.5))
+    return View(y, run.left, run.right, low, high)
+
+
+@subkernel
+def _is_in_view(view: View, origin_x: int, origin_y: int, x: int, y: int) -> bool:
+    is_in_run = y == view.row and view.left < x < view.right
+    return is_in_run and (y == origin_y or view.low < (x - origin_x) / abs(y - origin_y) < view.high)
 
 
 @kernel

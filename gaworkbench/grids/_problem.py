@@ -25,7 +25,7 @@ class GridProblem:
     start, goal : (x, y)
         The column and then the row, from 0 at the top left. By default, the ends that the grid marks.
     delayed : (height, width) array of bool, optional
-        The slow cells. By default, the grid's own. Either way they are in the attribute `slow`.
+        The slow cells. By default, the grid's own.
     delay_weight : float
         β. The part of a step or segment that lies in a slow cell costs β times its length.
 
@@ -43,7 +43,7 @@ class GridProblem:
     grid: Grid
     start: Cell
     goal: Cell
-    delayed: Mask | None
+    delayed: Mask
     delay_weight: float
 
     def __init__(
@@ -59,15 +59,10 @@ class GridProblem:
             grid=grid,
             start=_end("start", start, grid),
             goal=_end("goal", goal, grid),
-            delayed=None if delayed is None else check_delayed(delayed, grid.free),
+            delayed=grid.delayed if delayed is None else check_delayed(delayed, grid.free),
             delay_weight=check_number("delay_weight", delay_weight, above=0),
         )
         _check_joined(grid, self.start, self.goal)
-
-    @property
-    def slow(self) -> Mask:
-        """The cells that cost `delay_weight` times as much."""
-        return self.grid.delayed if self.delayed is None else self.delayed
 
     @property
     def network(self) -> Network:
@@ -80,13 +75,12 @@ class GridProblem:
 
     @cached_property
     def _terrain(self) -> Terrain:
-        return self.grid._terrain if self.delayed is None else terrain_of(self.grid.free, self.delayed)
+        return self.grid._terrain if self.delayed is self.grid.delayed else terrain_of(self.grid.free, self.delayed)
 
     @cached_property
     def _slow_weight(self) -> float:
         """β, or 1 if there is nothing for it to weigh, which lets the kernels take their short cuts."""
-        is_muddy = self.grid._is_muddy if self.delayed is None else self.delayed.any()
-        return self.delay_weight if is_muddy else 1.0
+        return self.delay_weight if self.delayed.any() else 1.0
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, GridProblem) and self._contents() == other._contents())
@@ -98,14 +92,15 @@ class GridProblem:
         return GridProblem, (self.grid, self.start, self.goal, self.delayed, self.delay_weight)
 
     def __repr__(self) -> str:
-        slow = f", {self.slow.sum():,} slow cells, delay_weight={self.delay_weight:g}" if self.slow.any() else ""
+        count = np.count_nonzero(self.delayed)
+        slow = f", {count:,} slow cells, delay_weight={self.delay_weight:g}" if count else ""
         return f"GridProblem({self.grid.width} x {self.grid.height}, start={self.start}, goal={self.goal}{slow})"
 
     def _repr_png_(self) -> bytes:
-        return picture(self.grid.free, self.slow, self.start, [self.goal])
+        return picture(self.grid.free, self.delayed, self.start, [self.goal])
 
     def _contents(self) -> tuple[object, ...]:
-        return self.start, self.goal, self.delay_weight, self.grid, self.slow.tobytes()
+        return self.start, self.goal, self.delay_weight, self.grid, self.delayed.tobytes()
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -138,7 +133,10 @@ class Path:
 
     def __init__(self, problem: GridProblem, points: ArrayLike) -> None:
         check_problem(problem)
-        points = _as_points(points)
+        self._measure(problem, _as_points(points))
+
+    def _measure(self, problem: GridProblem, points: Points) -> None:
+        points.setflags(False)
         length, cost, fault = measure_path(problem._terrain, points, problem._slow_weight)
         if fault >= 0:
             cell = check_cell(f"points[{fault}]", tuple(points[fault].tolist()), problem.grid.free)
@@ -146,7 +144,8 @@ class Path:
                 f"The segment from points[{fault - 1}]={tuple(points[fault - 1].tolist())} to {cell} touches a wall. "
                 "A corner counts as touching; add a point that leads around it."
             )
-        reaches_goal = (*points[0].tolist(), *points[-1].tolist()) == (*problem.start, *problem.goal)
+        item = points.item
+        reaches_goal = (item(0), item(1)) == problem.start and (item(-2), item(-1)) == problem.goal
         vars(self).update(problem=problem, points=points, length=length, cost=cost, reaches_goal=reaches_goal)
 
     def __eq__(self, other: object) -> bool:
@@ -161,6 +160,13 @@ class Path:
     def __repr__(self) -> str:
         failure = "" if self.reaches_goal else f", reaches_goal=False, ends at {tuple(self.points[-1].tolist())}"
         return f"Path({len(self.points):,} points, length={self.length:.6g}, cost={self.cost:.6g}{failure})"
+
+
+def path_through(problem: GridProblem, points: Points) -> Path:
+    """A path of a kernel's own points, which need no converting. That would take as long as a ray pass."""
+    path = object.__new__(Path)
+    path._measure(problem, points)
+    return path
 
 
 def line_of_sight(grid: Grid, one: Cell, other: Cell) -> bool:

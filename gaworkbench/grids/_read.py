@@ -116,7 +116,7 @@ def load(name: str) -> Grid:
 def write(world: Grid | GridProblem, path: FilePath) -> None:
     """Save a grid or a problem as a text drawing, which `read` gives back with its walls, mud and ends."""
     if isinstance(world, GridProblem):
-        world = Grid(world.grid.free, world.slow, world.start, world.goal)
+        world = Grid(world.grid.free, world.delayed, world.start, world.goal)
     check_grid(world)
     write_drawing(Drawing(world.free, world.delayed, world.start, [world.goal] if world.goal else []), path)
 

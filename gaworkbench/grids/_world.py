@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 Cell: TypeAlias = tuple[int, int]  # x (the column), then y (the row), from the top left.
 Mask: TypeAlias = NDArray[np.bool_]  # Indexed [y, x].
 Terrain: TypeAlias = NDArray[np.uint8]  # What the kernels see: WALL, FLOOR or SLOW, inside a frame of WALL.
+Runs: TypeAlias = NDArray[np.int16]  # At [y, x], the first and the last x of the unbroken floor around it in its row.
 
 WALL, FLOOR, SLOW = 0, 1, 2
 STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 MAX_SIDE = 4096
-COLOURS = {"free": "#f7f7f4", "wall": "#3b4048", "slow": "#dcc08e", "start": "#009e73", "goal": "#cc79a7"}
+COLOURS = {"free": "#f7f7f4", "wall": "#3b4048", "slow": "#dcc08e", "start": "#009e73", "goal": "#d55e00"}
 PICTURE_SIDE = 400  # Pixels. A small map is enlarged to about this size.
 
 
@@ -92,8 +93,11 @@ class Grid:
         return label_regions(self.free)
 
     @cached_property
-    def _is_muddy(self) -> bool:
-        return bool(self.delayed.any())
+    def _runs(self) -> Runs:
+        x = np.arange(self.width, dtype=np.int16)
+        first = np.maximum.accumulate(np.where(self.free, 0, x + 1), axis=1)
+        last = np.minimum.accumulate(np.where(self.free, self.width - 1, x - 1)[:, ::-1], axis=1)[:, ::-1]
+        return np.ascontiguousarray(np.dstack((first, last)))
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Grid) and self._contents() == other._contents())

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaworkbench.grids import IMPROVED, PAPER, Grid, GridProblem, astar, load, write
+from gaworkbench.grids import IMPROVED, PAPER, Grid, GridProblem, astar, load, move_strings, write
 from gaworkbench.grids._paper import distance_left
 from gaworkbench.grids._problem import check_problem
 from gaworkbench.grids._world import Cell, Mask
@@ -19,7 +19,6 @@ from gaworkbench.plot._grids import draw_cells, mark_ends
 __all__ = ["grids"]
 
 DEFAULT_WORLD = "marsh40"
-CHARTED = {"Paper": ("distance left to the goal", distance_left)}
 
 
 def grids(
@@ -38,13 +37,19 @@ def grids(
         build=_build,
         settings={
             "free": problem.grid.free,
-            "slow": problem.slow,
+            "slow": problem.delayed,
             "start": problem.start,
             "goal": problem.goal,
             "delay_weight": problem.delay_weight if delay_weight is None else delay_weight,
         },
-        recipes={"Paper": PAPER, "Improved": IMPROVED},
-        recipe_code={"Paper": "grids.PAPER", "Improved": "grids.IMPROVED"},
+        # With its heuristic H-GAP mostly arrives in generation 0. Without it there is evolution to watch.
+        recipes={"Paper": PAPER, "No heuristic": PAPER.replace(encoding=move_strings(bias=0)), "Improved": IMPROVED},
+        recipe_code={
+            "Paper": "grids.PAPER",
+            "No heuristic": "grids.PAPER.replace(encoding=grids.move_strings(bias=0))",
+            "Improved": "grids.IMPROVED",
+        },
+        charted=dict.fromkeys(("Paper", "No heuristic"), ("distance left to the goal (cells)", distance_left)),
         sliders={"delay_weight": DELAY_WEIGHT},
         draw=_draw,
         line=lambda problem, path: path.points,

@@ -45,7 +45,7 @@ def grid(
         world, paths = world.problem, {"path": world, **(paths or {})}
     if not isinstance(world, Grid | GridProblem):
         raise ValueError(f"plot.grid draws a Grid, a GridProblem or a Path, but got {type(world).__name__}.")
-    free, slow = (world.free, world.delayed) if isinstance(world, Grid) else (world.grid.free, world.slow)
+    free, slow = (world.free, world.delayed) if isinstance(world, Grid) else (world.grid.free, world.delayed)
     ax = axes(ax, (6.4, float(np.clip(1.4 + 4.8 * free.shape[0] / free.shape[1], 2.8, 7))))
     draw_cells(ax, free, slow)
     for (name, path), style in zip((paths or {}).items(), cycle(LINES), strict=False):

@@ -23,7 +23,7 @@ def segment(a, b):
 def assert_sound(path):
     """No segment touches a wall, and length and cost are what shapely measures."""
     problem = path.problem
-    walls, mud = squares(~problem.grid.free), squares(problem.slow)
+    walls, mud = squares(~problem.grid.free), squares(problem.delayed)
     segments = [segment(a, b) for a, b in pairwise(path.points.tolist())]
     assert not any(each.intersects(walls) for each in segments)
     length = sum(each.length for each in segments)
@@ -45,7 +45,7 @@ def step_graph(free, slow=None, delay_weight=1.0):
 
 
 def cheapest_cost(problem):
-    graph = step_graph(problem.grid.free, problem.slow, problem.delay_weight)
+    graph = step_graph(problem.grid.free, problem.delayed, problem.delay_weight)
     return nx.dijkstra_path_length(graph, problem.start, problem.goal)
 
 

@@ -206,7 +206,7 @@ def test_a_written_problem_reads_back(tmp_path, problem):
     else:
         grids.write(problem, tmp_path / "a.txt")
         assert grids.read(tmp_path / "a.txt") == grids.Grid(
-            problem.grid.free, problem.slow, problem.start, problem.goal
+            problem.grid.free, problem.delayed, problem.start, problem.goal
         )
 
 

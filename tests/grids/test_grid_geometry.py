@@ -74,6 +74,22 @@ def test_smooth_is_the_papers_pass(problem):
     assert grids.smooth(path).points.tolist() == kept + [points[-1]] * (kept[-1] != points[-1])
 
 
+@pytest.mark.parametrize("kind", ["blocks", "rooms", "specks"])
+def test_the_rays_that_smooth_need_not_cast_are_clear(kind):
+    rng = np.random.default_rng(0)
+    free = rng.random((60, 60)) > 0.04 if kind == "specks" else grids.generate(60, kind, seed=0).free
+    grid = grids.Grid(free)
+    for seed, ends in enumerate(rng.choice(np.argwhere(free)[:, ::-1], (25, 2))):
+        problem = grids.GridProblem(grid, *ends)
+        walker = grids.PAPER.replace(encoding=grids.move_strings(8, bias=seed / 30), population=2, max_generations=0)
+        for path in (gw.evolve(problem, walker, seed=seed).best, grids.astar(problem), grids.theta_star(problem)):
+            kept = (points := path.points.tolist())[:1]
+            for previous, point in pairwise(points):
+                if not grids.line_of_sight(grid, kept[-1], point):
+                    kept.append(previous)
+            assert grids.smooth(path).points.tolist() == kept + [points[-1]] * (kept[-1] != points[-1])
+
+
 @pytest.mark.parametrize("smoother", [grids.smooth, grids.tighten])
 @pytest.mark.parametrize(
     ("points", "expected"),

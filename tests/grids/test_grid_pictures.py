@@ -77,7 +77,7 @@ def test_edits_survive_in_the_code_and_in_the_saved_file(open_lab, tmp_path, own
     use(lab, "Paint wall", free[200])
     use(lab, "Move start", free[3])
     use(lab, "Move goal", free[150])
-    assert lab.problem.slow[free[3][1], free[3][0]] and lab.problem.grid.free.sum() == before.grid.free.sum() - 1
+    assert lab.problem.delayed[free[3][1], free[3][0]] and lab.problem.grid.free.sum() == before.grid.free.sum() - 1
     exec(lab.code, names := {})
     assert names["result"].best == lab.result.best
     lab.save(tmp_path / "edited.txt")

@@ -100,7 +100,7 @@ def test_problems_copy_freeze_pickle_and_compare_by_value():
     path = grids.astar(problem)
     copy = pickle.loads(pickle.dumps(path))
     assert (copy, hash(copy), copy.cost) == (path, hash(path), 6)
-    assert not any(array.flags.writeable for array in (copy.points, copy.problem.grid.free, copy.problem.slow))
+    assert not any(array.flags.writeable for array in (copy.points, copy.problem.grid.free, copy.problem.delayed))
     assert grids.astar(dataclasses.replace(problem, delay_weight=3)).cost == 9
     assert not dataclasses.replace(path, points=path.points[:2]).reaches_goal
 
