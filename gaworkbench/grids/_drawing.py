@@ -16,6 +16,7 @@ STARTS = "Ss$"  # "$" and "&" are a start and a goal that stand in mud.
 GOALS = "GgE&"
 SYMBOLS = WALLS + FLOORS + MUD + STARTS + GOALS
 LEGEND = "Draw walls as #, floor as . or a space, mud as ~, the start as S and the goal as G."
+_NOT_SYMBOL = re.compile(f"[^{re.escape(SYMBOLS)}]")
 
 Line = tuple[int, str]  # Its number in the file, and its text.
 
@@ -30,17 +31,30 @@ class Drawing(NamedTuple):
 
 
 def parse_drawing(text: str, name: str) -> Drawing:
-    """Read a drawing; `name` is the file's, for error messages. A title above it and blank lines are passed over.
+    """Read a drawing; `name` is the file's, for error messages. A title, notes below and blank lines are passed over.
 
     >>> parse_drawing("S.#\\n~.G", "sketch.txt").goals
     [(2, 1)]
     """
+    text = text.replace("\u00a0", " ").replace("\u3000", " ")  # The spaces of web pages and of East Asian keyboards.
     lines = list(enumerate(text.split("\n"), start=1))
-    width = len(text.rstrip().rpartition("\n")[2])
-    first = next((i for i, (_, line) in enumerate(lines) if _looks_drawn(line, width)), None)
-    if first is None:
+    width = len(last_row(text))
+    drawn = [i for i, (_, line) in enumerate(lines) if _looks_drawn(line, width)]
+    if not drawn:
         raise ValueError(f"{name} holds no drawing of a map. {LEGEND}")
-    return from_symbols(symbols_of(_rows(lines[first:], name), SYMBOLS, name, LEGEND), name)
+    first, last = drawn[0], drawn[-1]
+    is_under_title = first > 0 and lines[first - 1][1].strip() and set(lines[first][1].strip()) == {"-"}
+    if is_under_title and first < last and not any(set(line) & set("-|") for _, line in lines[first + 1 : last + 1]):
+        first = drawn[1]
+    rows = _rows(lines[first : last + 1], name)
+    _check_margins(lines, rows, name)
+    return from_symbols(symbols_of(rows, SYMBOLS, name, LEGEND), name)
+
+
+def last_row(text: str) -> str:
+    """The last line that is no note; failing that, the last line."""
+    lines = text.rstrip().split("\n")
+    return next((line for line in reversed(lines) if _looks_drawn(line)), lines[-1]).rstrip()
 
 
 def from_symbols(symbols: NDArray[np.str_], name: str) -> Drawing:
@@ -78,12 +92,29 @@ def is_any(symbols: NDArray[np.str_], among: str) -> Mask:
     return np.isin(symbols.view(np.uint32), [ord(symbol) for symbol in among], kind="table")
 
 
-def _looks_drawn(line: str, width: int) -> bool:
+def _looks_drawn(line: str, width: int | None = None) -> bool:
     """Tell a row from a title. A row with slips of the pen is still a row, so that the slips get reported."""
     ink = "".join(line.split())
-    letters = sum(symbol.isalpha() and symbol not in SYMBOLS for symbol in ink)
-    fits = len(line.rstrip()) == width and ink.startswith(("#", "@", "."))
-    return bool(ink) and (fits or letters < max(2, len(ink) / 4))
+    letters = sum(map(str.isalpha, _NOT_SYMBOL.findall(ink)))
+    is_maplike = ink.startswith(("#", "@", ".")) or 2 * sum(map(ink.count, "#@.")) >= len(ink)
+    fits = len(line.rstrip()) == width and is_maplike and not re.search(r" [^\W\d]{4}", line)
+    return bool(ink.strip("=`")) and (fits or letters < max(2, len(ink) / 4))
+
+
+def _check_margins(lines: list[Line], rows: list[Line], name: str) -> None:
+    """Where a space is floor, a short title could pass for a row, and a row of floor for a blank line."""
+    for (number, row), others, beyond in ((rows[0], rows[1:], -1), (rows[-1], rows[:-1], 1)):
+        letters = set(filter(str.isalnum, row)).difference(STARTS, GOALS) if row.endswith(" ") else set()
+        if others and letters and letters.difference(*(other for _, other in others)):
+            raise ValueError(f"{name}, line {number} could be a title or a row. Delete it, or draw its floor as dots.")
+        neighbour = dict(lines).get(number + beyond, "")
+        is_open = "." not in row and 2 * sum(map(row.count, " " + STARTS + GOALS)) > len(row)
+        if is_open and neighbour.isspace() and len(neighbour) >= len(row):
+            raise _blank_or_floor(name, number + beyond)
+
+
+def _blank_or_floor(name: str, line: int) -> ValueError:
+    return ValueError(f"{name}, line {line} could be a blank line or a row of floor. Delete it, or draw it as dots.")
 
 
 def _rows(lines: list[Line], name: str) -> list[Line]:
@@ -100,10 +131,7 @@ def _rows(lines: list[Line], name: str) -> list[Line]:
     width = max(len(row) for _, row in rows)
     check_size(name, width, len(rows))
     if space_is_floor and not is_walled and rows[-1][0] - rows[0][0] >= len(rows):
-        blank = next(number for number, line in lines if not line.strip())
-        raise ValueError(
-            f"{name}, line {blank} could be a blank line or a row of floor. Delete it, or draw it as dots."
-        )
+        raise _blank_or_floor(name, next(number for number, line in lines if not line.strip()))
     if space_is_floor:  # Editors strip the spaces at a line's end.
         return [(number, row.ljust(width)) for number, row in rows]
     for number, row in rows:

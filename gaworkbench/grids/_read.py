@@ -8,10 +8,10 @@ import numpy as np
 from gaworkbench._engine import check_number
 from gaworkbench._files import FilePath, bundled, check_file, read_rows, read_text
 from gaworkbench.grids import _images, _movingai
-from gaworkbench.grids._drawing import Drawing, format_drawing, parse_drawing
+from gaworkbench.grids._drawing import Drawing, format_drawing, last_row, parse_drawing
 from gaworkbench.grids._problem import GridProblem, check_grid
 from gaworkbench.grids._sheets import Walls, parse_sheet
-from gaworkbench.grids._world import Grid, Mask
+from gaworkbench.grids._world import MAX_SIDE, Grid, Mask
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 OTHER_FILES = {
@@ -91,8 +91,10 @@ def read_drawing(
         raise ValueError(f"threshold= is for images, but {name} does not end in {', '.join(_images.SUFFIXES)}.")
     if suffix not in TABLE_SUFFIXES and separator is None:
         text = read_text(path, encoding)
+        if len(text) > 8 * MAX_SIDE**2 or text.count("\n") > 8 * MAX_SIDE:  # Room for separators and blank lines.
+            raise ValueError(f"{name} is too long for a map within the limit of {MAX_SIDE:,} x {MAX_SIDE:,} cells.")
         is_moving_ai = _movingai.has_header(text)
-        if is_moving_ai or not _TABLE_ROW.fullmatch(text.rstrip().rpartition("\n")[2].strip()):
+        if is_moving_ai or not _TABLE_ROW.fullmatch(last_row(text).strip()):
             if walls != 1:
                 raise ValueError(f"walls= is for tables, but {name} is drawn in symbols whose meaning is fixed.")
             return _unmarked(_movingai.parse_map(text, name)) if is_moving_ai else parse_drawing(text, name)

@@ -16,6 +16,7 @@ Value: TypeAlias = float | str
 Walls: TypeAlias = Value | Iterable[Value]
 
 MARKS = {"s": "S", "g": "G", "~": "~"}  # Beside numbers, these keep the meaning that they have in a drawing.
+LIST_HEADERS = (("x", "y"), ("y", "x"), ("row", "col"), ("row", "column"))
 MAX_VALUES = 2**16
 MARGIN = 100  # Rows or columns of titles and labels that a map of the largest size may have.
 SURE_LABELS = 5  # A run 0, 1, 2, ... this long is no row of tiles.
@@ -37,9 +38,12 @@ class Sheet(NamedTuple):
 
 
 def parse_sheet(rows: Iterable[Row], name: str, walls: Walls, labels: bool | None) -> Drawing:
-    """Read the map in a table, under its title and beside its row and column labels."""
+    """Read the map in a table, apart from its title, notes, and row and column labels."""
     wall_values = _wall_values(walls)
-    sheet = _without_labels(_without_titles(_gather(rows, name), wall_values), name, labels)
+    sheet = _gather(rows, name)
+    if not sheet.cells.size:
+        raise ValueError(f"{name} holds no values. Put 1 in the walls and 0 in the floor; colours are not read.")
+    sheet = _without_labels(_without_notes(_without_titles(sheet, name, wall_values), wall_values), name, labels)
     check_size(name, *sheet.cells.shape[::-1])
     present = [sheet.values[place] for place in np.unique(sheet.cells)]
     floors = [value for value in present if value not in wall_values and value not in MARKS]
@@ -90,7 +94,7 @@ def _gather(rows: Iterable[Row], name: str) -> Sheet:
     return Sheet(table, lines, list(place_of_value)).cut()
 
 
-def _without_titles(sheet: Sheet, walls: set[Value]) -> Sheet:
+def _without_titles(sheet: Sheet, name: str, walls: set[Value]) -> Sheet:
     """Drop the first rows that begin with a text found nowhere else, and are all text or leave cells empty."""
     counts = np.bincount(sheet.cells.ravel(), minlength=len(sheet.values))
     titles = 0
@@ -101,8 +105,20 @@ def _without_titles(sheet: Sheet, walls: set[Value]) -> Sheet:
         is_own = is_text[0] and values[0] not in MARKS and counts[places[0]] == np.count_nonzero(row == places[0])
         if not (is_own and (all(is_text) or (len(places) < len(row) and len(str(values[0])) > 1))):
             break
+        if len(values) <= 4 and tuple(values[:2]) in LIST_HEADERS:
+            raise ValueError(f"{name} lists cells by {values[0]} and {values[1]}. Save a row for each row of the map.")
         titles += 1
     return sheet.cut(rows=titles)
+
+
+def _without_notes(sheet: Sheet, walls: set[Value]) -> Sheet:
+    """In a map of numbers, drop the last columns that hold only words, and such last rows if they leave cells empty."""
+    is_note = np.array([isinstance(value, str) and len(value) != 1 for value in sheet.values])[sheet.cells]
+    if any(isinstance(value, str) for value in walls) or is_note.all():
+        return sheet
+    width = 1 + np.flatnonzero(~is_note.all(axis=0))[-1]
+    height = 1 + np.flatnonzero(~is_note.all(axis=1) | sheet.cells[:, :width].all(axis=1))[-1]
+    return sheet._replace(cells=sheet.cells[:height, :width])
 
 
 def _without_labels(sheet: Sheet, name: str, labels: bool | None) -> Sheet:

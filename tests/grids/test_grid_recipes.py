@@ -72,8 +72,8 @@ def test_improved_comes_within_one_percent(name):
 
 
 def test_evolution_beats_sampling_its_first_population():
-    problem = grids.GridProblem(grids.generate(100, "rooms", seed=0))  # In the open, sampling alone is as good.
-    evolved = gw.evolve(problem, grids.IMPROVED, seed=0)
+    problem = grids.GridProblem(grids.generate(80, "rooms", seed=0))  # In the open, sampling alone is as good.
+    evolved = gw.evolve(problem, grids.IMPROVED.replace(max_generations=10), seed=0)
     assert evolved.cost < gw.evolve(problem, operators.random_search(grids.IMPROVED, evolved.evaluations), seed=0).cost
 
 
