@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reports reports-full test lab setup lint bench lock
+.PHONY: reports reports-full test test-bounds lab setup lint bench lock
 
 reports: setup  ## Run every notebook through papermill, into reports/quick
 	$(BIN)/gaworkbench reproduce
@@ -11,6 +11,9 @@ reports-full: setup  ## The same with every seed, into reports/full
 
 test: setup
 	$(BIN)/pytest -n 2 $(ARGS)
+
+test-bounds: setup  ## The solvers' tests, with numba checking every index; its cache does not tell the two builds apart
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/numba-bounds $(BIN)/pytest -n 2 $(addprefix tests/,engine routes grids soccer slime)
 
 lab: setup
 	$(BIN)/jupyter lab notebooks

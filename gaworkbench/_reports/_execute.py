@@ -77,18 +77,19 @@ def _inject(notebook: Any, parameters: dict[str, Any]) -> None:
 def _check(path: Path, notebook: Any, crash: Exception | None, cell_timeout: int) -> None:
     """Raise for the first cell that failed, also where papermill lets it pass: in a display, or by `sys.exit(0)`."""
     code_cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
-    for number, cell in enumerate(code_cells, start=1):
+    started = [cell for cell in code_cells if cell.metadata.papermill.get("start_time")]
+    where = path.name
+    for number, cell in enumerate(started, start=1):
         where = f"{path.name}, cell In [{number}] ({cell.source.strip().splitlines()[0][:50]})"
+        if isinstance(crash, TimeoutError) and cell is started[-1]:
+            raise NotebookError(f"{where}: ran past --timeout {cell_timeout} s.")
         for output in cell.outputs:
             if output.output_type == "error" and "raises-exception" not in cell.metadata.get("tags", ()):
                 details = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(output.traceback))
                 is_bad_input = output.ename in ("ValueError", "NoRouteError") and _raised_by_package(details)
                 raise NotebookError(f"{where}: {output.ename}: {output.evalue}", details, is_bad_input)
-        if crash and cell.metadata.papermill.get("status") != "completed":
-            timed_out = isinstance(crash, TimeoutError)
-            raise NotebookError(f"{where}: " + (f"ran past --timeout {cell_timeout} s." if timed_out else repr(crash)))
     if crash:
-        raise NotebookError(f"{path.name}: {crash!r}")
+        raise NotebookError(f"{where}: {crash}")
 
 
 def _raised_by_package(traceback: str) -> bool:

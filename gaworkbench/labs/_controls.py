@@ -64,7 +64,7 @@ class Controls:
                 widget.close()
 
 
-def _label(width: str = "110px") -> dict[str, Any]:
+def _label(width: str = "120px") -> dict[str, Any]:
     return {"style": {"description_width": width}}
 
 
@@ -78,7 +78,7 @@ def _slider(slider: Slider, value: float) -> Any:
         description=slider.label,
         readout_format="d" if whole else ".4",
         layout={"width": "400px"},
-        **_label("110px" if len(slider.label) < 17 else "auto"),
+        **_label("120px" if len(slider.label) < 17 else "auto"),
     )
 
 

@@ -1,0 +1,89 @@
+"""Each paper's notebook, run in JupyterLab and worked with keyboard and mouse."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import PATIENCE, LiveNotebook, jupyterlab, offline_page
+from gaworkbench._files import bundled
+
+expect.set_options(timeout=PATIENCE)
+SLIDERS = {
+    "Population": "lab.result.recipe.population",
+    "Mutation rate": "lab.result.recipe.mutation_rate",
+    "Delay weight β": "lab.result.problem.delay_weight",
+}
+CLIPPED = """(lab) => [lab, ...lab.querySelectorAll("label, button, .widget-readout")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth)
+    .map((each) => each.textContent)"""
+
+
+def delay_a_road(live):
+    first, second = live.value("lab._run.exact.nodes[:2]")
+    ends = live.value(f"[tuple(map(float, lab.problem.graph.nodes[node]['pos'])) for node in {first, second}]")
+    before = live.value("lab._run.optimum")
+    live.drag(tuple(sum(axis) / 2 for axis in zip(*ends, strict=True)))
+    assert {first, second} in map(set, live.value("lab.result.problem.delayed"))
+    assert live.value("lab._run.optimum") > before
+
+
+def wall_off_the_goal_and_open_it(live):
+    height, width = live.value("next(value.shape for value in lab.settings.values() if hasattr(value, 'shape'))")
+    across = (0, height // 2), (width - 1, height // 2)
+    live.drag(*across)
+    expect(live.message).not_to_have_text("")
+    assert live.value("(lab.result, type(lab.error).__name__)") == (None, "NoRouteError")
+    live.button("Erase").click()
+    live.drag(*across)
+    expect(live.message).to_have_text("")
+    assert live.value("(lab.error, lab.result.evaluations > 0)") == (None, True)
+
+
+def drag_a_defender(live):
+    x, y = live.value("lab.problem.scene.obstacles[0].position")
+    live.drag((x, y), (x + 3, y - 4))
+    assert live.value("lab.result.problem.scene.obstacles[0].position") == pytest.approx((x + 3, y - 4), abs=0.3)
+
+
+EDITS = {
+    "01_routes_lee2009": delay_a_road,
+    "02_grids_ko2019": wall_off_the_goal_and_open_it,
+    "03_soccer_zhou2017": drag_a_defender,
+    "04_slime_maze": wall_off_the_goal_and_open_it,
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_a_lab_answers_its_sliders_and_the_mouse(browser, name, tmp_path):
+    shutil.copy(bundled("notebooks") / f"{name}.ipynb", tmp_path)
+    refused = []
+    with (
+        jupyterlab(tmp_path) as address,
+        closing(LiveNotebook(offline_page(browser, refused), address, f"{name}.ipynb")) as live,
+    ):
+        expect(live.status).to_contain_text("generation")
+        assert live.lab.evaluate(CLIPPED) == []
+        for label, setting in SLIDERS.items():
+            before = live.value(setting)
+            live.press(label, "PageUp")
+            assert live.value(setting) > before
+        expect(live.status).to_contain_text(f"population {live.value(SLIDERS['Population'])}")
+
+        EDITS[name](live)
+
+        live.button("Show code").click()
+        expect(live.lab.locator(".gw-code")).to_contain_text("gw.evolve")
+        code = live.lab.locator(".gw-code pre").inner_text()
+        assert live.value(f"exec({code!r}, names := {{}}) or names['result'].history.equals(lab.result.history)")
+
+        live.button("Save map").click()
+        expect(live.message).to_contain_text("Saved")
+        assert len(list(tmp_path.glob("my_*"))) == 1
+
+        live.lab.locator(".widget-play button").first.click()  # Play, from the end, starts again at generation 0.
+        last = live.value("lab.result.generations")
+        expect(live.status).not_to_contain_text(f"generation {last} of")
+        live.page.screenshot(path=tmp_path / "lab.png")
+    assert refused == []
