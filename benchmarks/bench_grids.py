@@ -1,33 +1,39 @@
 """Grids: the GA on the Moving AI maps, the searches and the smoother beside their peers, and growth."""
 
 import math
+import os
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import gaworkbench as gw
 from benchmarks import peers_grids as peers
-from benchmarks.report import in_turn, public_data, report
-from gaworkbench import grids
+from benchmarks.report import Skipped, in_turn, public_data, report
+from gaworkbench import grids, study
 
+ANY_ANGLE_SECONDS = 8
 PEER_MAPS = ("Berlin_0_256", "Denver_2_256", "Boston_0_512", "AR0011SR", "Predators")
-UNCLEAN = ("battleground.map.scen",)  # An old edition, whose lengths follow another rule.
+UNCLEAN = "wc3/battleground"  # An old edition: some rows end in walls, and some lengths follow another rule.
 
 
 def scenarios() -> Iterator[tuple[str, grids.Grid, list[Any]]]:
     """Each public map, with its solvable queries."""
     for file in sorted((public_data() / "movingai").glob("*/*.scen")):
-        if file.name not in UNCLEAN:
-            queries = [query for query in grids.read_scenarios(file) if 0 < query.length < math.inf]
-            map_file = file.with_name(queries[0].map_name)
-            yield f"{file.parent.name}/{map_file.stem}", grids.read(map_file), queries
+        queries = [query for query in grids.read_scenarios(file) if 0 < query.length < math.inf]
+        map_file = file.with_name(queries[0].map_name)
+        grid = grids.read(map_file)
+        on_land = [query for query in queries if grid.free[query.start[::-1]] and grid.free[query.goal[::-1]]]
+        yield f"{file.parent.name}/{map_file.stem}", grid, on_land
 
 
 def evenly(queries: Sequence[Any], count: int) -> list[Any]:
@@ -51,31 +57,53 @@ def peer_problems(count: int) -> Iterator[tuple[str, grids.Grid, list[grids.Grid
 
 def bench_improved() -> None:
     for name, grid, queries in scenarios():
-        chosen = evenly(queries, 30)
-        problems = [grids.GridProblem(grid, query.start, query.goal) for query in chosen]
-        results = [gw.evolve(problem, grids.IMPROVED, seed=seed) for seed, problem in enumerate(problems)]
-        optima = np.array([query.length for query in chosen])
-        arrivals = sum(result.best.reaches_goal for result in results)
-        gap = np.mean([result.best.length for result in results] / optima) - 1
-        first_gap = np.mean([result.history["best"].iloc[0] for result in results] / optima) - 1
-        taut_gap = np.mean([grids.tighten(r.best).length / grids.theta_star(r.problem).length for r in results]) - 1
+        chosen = dict(enumerate(evenly(queries, 30)))
+        problems = {key: grids.GridProblem(grid, query.start, query.goal) for key, query in chosen.items()}
+        optima = {key: grids.astar(problems[key]).length if name == UNCLEAN else chosen[key].length for key in chosen}
+        runs = gw.sweep(problems, {"": grids.IMPROVED}, 1, measure=_against_theta_star, progress=False)
+        means = study.with_gaps(runs, optima).mean(numeric_only=True)
         has_target = max(grid.width, grid.height) <= 256
         report(
-            f"IMPROVED on {name}, {grid.width} x {grid.height}",
-            f"arrives {arrivals}/30; gap {gap:z.2%} (generation 0: {first_gap:z.1%}); tightened {taut_gap:+z.2%} "
-            f"against Theta*; {1000 * np.mean([result.seconds for result in results]):.0f} ms a run",
+            f"IMPROVED on {name}, {grid.width} x {grid.height}" + ", against our A*" * (name == UNCLEAN),
+            f"arrives {runs.arrived.sum()}/30; gap {means.gap:z.2%} (generation 0: {means.first_gap:z.1%}); "
+            f"tightened {means.taut_gap:+z.2%} against Theta*; median {1000 * runs.seconds.median():.0f} ms",
             "30/30; 1%; 1%" if has_target else "",
-            bool(arrivals == 30 and gap <= 0.01 and taut_gap <= 0.01) if has_target else None,
+            bool(runs.arrived.all() and max(means.gap, means.taut_gap) <= 0.01) if has_target else None,
         )
 
 
+def _against_theta_star(result: gw.Result) -> dict[str, float]:
+    taut_gap = grids.tighten(result.best).length / grids.theta_star(result.problem).length - 1
+    return {"arrived": result.best.reaches_goal, "taut_gap": taut_gap}
+
+
 def bench_published_lengths() -> None:
-    rows = matches = 0
-    for _, grid, queries in scenarios():
-        for query in queries:
-            length = grids.astar(grids.GridProblem(grid, query.start, query.goal)).length
-            rows, matches = rows + 1, matches + (abs(length - query.length) <= 0.006)
-    report("A* matches the scenario files", f"{matches:,} of {rows:,} rows", "all", matches == rows)
+    matches = []
+    with ThreadPoolExecutor(os.cpu_count()) as threads:  # The kernels release the GIL.
+        for name, grid, queries in scenarios():
+            if name != UNCLEAN:
+                paths = threads.map(grids.astar, (grids.GridProblem(grid, q.start, q.goal) for q in queries))
+                matches += [abs(path.length - q.length) <= 0.006 for path, q in zip(paths, queries, strict=True)]
+    report("A* matches the clean scenario files", f"{sum(matches):,} of {len(matches):,} rows", "all", all(matches))
+
+
+def bench_any_angle_lengths() -> None:
+    for file in sorted((public_data() / "anyangle").glob("*/*.map")):
+        grid, queries = grids.read(file), grids.read_scenarios(f"{file}.scen")
+        lengths = [query.length for query in queries]
+        if (results := file.with_name(f"polyanya_{file.stem}_result.csv")).exists():
+            lengths = pd.read_csv(results, sep=";", index_col=False)["length"].tolist()
+        matches, deadline = [], perf_counter() + ANY_ANGLE_SECONDS
+        for length, query in sorted(zip(lengths, queries, strict=True)):
+            if perf_counter() < deadline:
+                ours = grids.any_angle_length(grids.GridProblem(grid, query.start, query.goal), from_corners=True)
+                matches.append(abs(ours - length) <= 1e-5)
+        report(
+            f"The any-angle length on {file.stem}, shortest queries first for {ANY_ANGLE_SECONDS} s",
+            f"{sum(matches)} of {len(matches)} match; the file has {len(queries)}",
+            "all that finish",
+            all(matches),
+        )
 
 
 def bench_astar_peer() -> None:
@@ -146,8 +174,6 @@ def bench_growth() -> None:
 
 
 def _growth(name: str, sizes: list[Callable[[], object]]) -> None:
-    import tracemalloc
-
     seconds = list(in_turn({str(i): work for i, work in enumerate(sizes)}, 3).values())
     peaks = []
     for work in sizes:
@@ -175,6 +201,8 @@ print(peak / 2**20, result.cost / grids.astar(problem).cost - 1, result.seconds)
 
 
 def bench_large_map() -> None:
+    if sys.platform == "win32":
+        raise Skipped("peak memory is measured with the resource module, which Windows lacks")
     for kind in ("blocks", "rooms", "maze"):
         done = subprocess.run([sys.executable, "-c", _LARGE_MAP, kind], capture_output=True, text=True, check=True)
         peak, gap, seconds = map(float, done.stdout.split())

@@ -113,17 +113,18 @@ def _can_step(terrain: Terrain, x: int, y: int, dx: int, dy: int) -> bool:
 @kernel
 def _draw_moves(genomes: Genomes, terrain: Terrain, start: Cell, goal: Cell, bits: int, bias: float, seed: int) -> None:
     np.random.seed(seed)
+    per_bias, per_rest = 1 / max(bias, 1e-300), (1 << bits) / max(1 - bias, 1e-300)
     for genome in genomes:
         x, y = start
         for first_bit in range(0, len(genome), bits):
             across, down, draw = goal[0] - x, goal[1] - y, np.random.random()
-            if draw >= bias:
-                move = min(int((draw - bias) / (1 - bias) * (1 << bits)), (1 << bits) - 1)
-            else:  # The further the goal lies along an axis, the likelier a move along it.
-                share = draw / bias * (abs(across) + abs(down) if bits == 2 else max(abs(across), abs(down)))
-                goes_across = share < abs(across)
-                goes_down = not goes_across if bits == 2 else share < abs(down)
-                move = MOVE_TOWARDS[1 + np.sign(down) * goes_down, 1 + np.sign(across) * goes_across]
+            # The further the goal lies along an axis, the likelier a move along it.
+            share = draw * per_bias * (abs(across) + abs(down) if bits == 2 else max(abs(across), abs(down)))
+            goes_across = share < abs(across)
+            goes_down = not goes_across if bits == 2 else share < abs(down)
+            aimed = MOVE_TOWARDS[1 + np.sign(down) * goes_down, 1 + np.sign(across) * goes_across]
+            aimless = min(int(max(draw - bias, 0.0) * per_rest), (1 << bits) - 1)
+            move = aimless + (aimed - aimless) * (draw < bias)  # No branch: it would be mispredicted half the time.
             for bit in range(bits):
                 genome[first_bit + bit] = (move >> (bits - 1 - bit)) & 1
             dx, dy = MOVES[move, 0], MOVES[move, 1]

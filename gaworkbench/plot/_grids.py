@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import offset_copy
 
 from gaworkbench.grids import Grid, GridProblem, Path, line_of_sight
@@ -96,6 +96,7 @@ def search_by_search(
             dashes = (4 * number, (4, 4))  # Out of step, so that two lines at one height both show.
             ax.axhline(published[number], color=colour, linestyle=dashes, label=f"{plain(name)}, published")
     ax.set_yscale("log")
+    ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     if legend:
         _legend_below(ax)
