@@ -36,8 +36,10 @@ def bench_simulator() -> None:
 def bench_improved() -> None:
     training = slime.generate_many(500, seed=1)
     unseen = slime.generate_many(500, seed=2, unlike=training)
+    shared = len({maze.walls.tobytes() for maze in training} & {maze.walls.tobytes() for maze in unseen})
+    report("Mazes in both the training and the test set", str(shared), "none", shared == 0)
     results = [gw.evolve(slime.MazeProblem(training), slime.IMPROVED, seed=seed) for seed in range(RUNS)]
-    walks = max(int(result.history[["walks", "judged_walks"]].sum().sum()) for result in results)
+    walks = max(int(result.history.filter(like="walks").sum().sum()) for result in results)
     seconds = median(result.seconds for result in results)
     report("Walks in a training run", f"{walks:,}, in {seconds:.1f} s", "at most 1,000,000", walks <= 10**6)
 
@@ -53,20 +55,26 @@ def bench_improved() -> None:
         report(f"The {name} on those mazes", f"{rival.solved.mean():.1%} solved, {rival.steps.mean():.1f} steps")
     report("The shortest walk on those mazes", f"{np.mean([slime.shortest_walk(m).steps for m in unseen]):.1f} steps")
 
-    contest = [slime.read(file) for file in sorted((public_data() / "micromouse" / "classic").glob("*.txt"))]
+    agents = [result.best for result in results]
+    _contest(agents, "classic", max_steps=5000, target=0.9)
+    # The classic mazes were consulted while the recipe was designed, though never trained on. These were not.
+    _contest(agents, "halfsize", max_steps=20_000)
 
-    def contest_share(agent: slime.Slime) -> float:
-        return float(agent.walks(contest, repeats=20, max_steps=5000, seed=0).solved.mean())
 
-    shares = [contest_share(result.best) for result in results]
-    what = f"{len(contest)} contest mazes solved within 5,000 steps"
-    report(what, _spread(shares, ".1%"), "90%", median(shares) >= 0.9)
-    for name, agent in slime.baselines().items():
-        report(f"The {name} on the contest mazes", f"{contest_share(agent):.1%}")
+def bench_short_lists() -> None:
+    """A user may have only a few mazes to train on."""
+    for count in (1, 5, 20):
+        lists = [slime.generate_many(count, seed=seed) for seed in range(RUNS)]
+        unseen = slime.generate_many(500, seed=RUNS, unlike=[maze for mazes in lists for maze in mazes])
+        agents = [gw.evolve(slime.MazeProblem(mazes), slime.IMPROVED, seed=0).best for mazes in lists]
+        tests = [agent.walks(unseen, seed=0) for agent in agents]
+        solved, steps = [test.solved.mean() for test in tests], [test.steps.mean() for test in tests]
+        report(f"Unseen mazes after training on {count}", f"{_spread(solved, '.1%')} in {_spread(steps, '.0f')} steps")
 
 
 def bench_growth() -> None:
     """Ten times the cells, each time."""
+    slime.shortest_walk(slime.generate(5, seed=0))  # Imports and compiles.
     for size in (101, 321, 1015):
         began = perf_counter()
         maze = slime.generate(size, "looped", seed=0)
@@ -76,6 +84,19 @@ def bench_growth() -> None:
             f"{1e3 * (made - began):.1f} ms to generate, {1e3 * (perf_counter() - made):.1f} ms for the shortest walk"
         )
         report(f"A maze of {size} x {size}", times)
+
+
+def _contest(agents: list[slime.Slime], folder: str, max_steps: int, target: float | None = None) -> None:
+    mazes = [slime.read(file) for file in sorted((public_data() / "micromouse" / folder).glob("*.txt"))]
+
+    def share(agent: slime.Slime) -> float:
+        return float(agent.walks(mazes, repeats=50, max_steps=max_steps, seed=0).solved.mean())
+
+    shares = [share(agent) for agent in agents]
+    verdict = () if target is None else (f"{target:.0%}", median(shares) >= target)
+    report(f"{len(mazes)} {folder} contest mazes solved within {max_steps:,} steps", _spread(shares, ".1%"), *verdict)
+    for name, agent in slime.baselines().items():
+        report(f"The {name} on those mazes", f"{share(agent):.1%}")
 
 
 def _spread(values: list[float], spec: str) -> str:

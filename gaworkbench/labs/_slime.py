@@ -12,7 +12,7 @@ from gaworkbench.grids._world import Cell, Mask
 from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Slider, Stroke, World
 from gaworkbench.labs._grids import cell_at, cells_under
 from gaworkbench.labs._shell import Lab
-from gaworkbench.plot._grids import draw_cells, mark_ends
+from gaworkbench.plot._slime import draw_maze
 from gaworkbench.slime import IMPROVED, LAMARCKIAN, PAPER, Maze, MazeProblem, Slime, Walk, load, shortest_walk
 from gaworkbench.slime._problem import check_problem
 from gaworkbench.slime._simulate import BUMP_COST
@@ -80,8 +80,7 @@ def _build(walls: Mask, delayed: Mask, start: Cell, goals: list[Cell], others: l
 
 
 def _draw(settings: Settings, ax: Axes) -> None:
-    draw_cells(ax, ~settings["walls"], settings["delayed"])
-    mark_ends(ax, settings["start"], list(settings["goals"]))
+    draw_maze(ax, settings["walls"], settings["delayed"], settings["start"], settings["goals"])
 
 
 def _walk(problem: MazeProblem, solution: Slime | Walk) -> Walk:

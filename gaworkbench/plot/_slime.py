@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gaworkbench._engine import Result, check_count
-from gaworkbench.grids._world import COLOURS
+from gaworkbench.grids._world import COLOURS, Cell, Mask
 from gaworkbench.plot._animation import animate
 from gaworkbench.plot._grids import _legend_below, draw_cells, mark_ends
 from gaworkbench.plot._style import (
@@ -50,8 +50,7 @@ _COUNTS = {"successes": "walks that reach an exit", "moves": "moves a walk", "bu
 def maze(maze: Maze, walk: Walk | None = None, shortest: Walk | None = None, *, ax: Axes | None = None) -> Axes:
     """A maze; a slime's walk, whose line thickens where it passes again; and the shortest walk, dashed."""
     ax = axes(ax, (4.6, 4.6))
-    draw_cells(ax, ~check_maze(maze).walls, maze.delayed)
-    mark_ends(ax, maze.start, list(maze.goals))
+    draw_maze(ax, check_maze(maze).walls, maze.delayed, maze.start, maze.goals)
     if walk is not None:
         drift = 0.2 * np.column_stack([np.sin(np.arange(walk.steps + 1) / period) for period in (7.0, 11.0)])
         outcome = f"out in {walk.steps:,} steps" if walk.solved else f"lost after {walk.steps:,} steps"
@@ -60,7 +59,9 @@ def maze(maze: Maze, walk: Walk | None = None, shortest: Walk | None = None, *, 
             bumped = np.unique(walk.cells[1:][~np.diff(walk.cells, axis=0).any(axis=1)], axis=0)
             ax.plot(*bumped.T, "x", color=VERMILION, markersize=5, zorder=6, label=f"bumps: {walk.bumps:,}")
     if shortest is not None:
-        ax.plot(*shortest.cells.T, color=EXACT, linewidth=1.1, linestyle="--", label=f"shortest: {shortest.steps:,}")
+        ax.plot(
+            *shortest.cells.T, color=EXACT, linewidth=1.1, linestyle="--", label=f"shortest: {shortest.steps:,} steps"
+        )
     _legend_below(ax)
     return ax
 
@@ -82,7 +83,9 @@ def slime_trail(walk: Walk, *, fps: float = 12) -> IPython.display.Image:
     return animate(background, draw, steps, fps=fps, size=(5.4, 4.8))
 
 
-def slime_history(results: Mapping[str, Result], count: str = "successes", *, ax: Axes | None = None) -> Axes:
+def slime_history(
+    results: Mapping[str, Result], count: str = "successes", *, legend: bool = True, ax: Axes | None = None
+) -> Axes:
     """The "successes", "moves" or "bumps" of the average training walk in each generation, a line for each run."""
     if count not in _COUNTS:
         raise ValueError(f"count is one of {list(_COUNTS)}, but got {count!r}.")
@@ -94,7 +97,8 @@ def slime_history(results: Mapping[str, Result], count: str = "successes", *, ax
     if count == "successes":
         ax.set_ylim(-0.03, 1.03)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(edgecolor="none", fontsize=9)
+    if legend:
+        ax.legend(edgecolor="none", fontsize=9)
     return ax
 
 
@@ -121,6 +125,14 @@ def slime_rules(agent: Slime, situations: Iterable[Situation], count: int = 12, 
     ax.set(xlim=(-2, 4.0 * columns - 2), ylim=(5.0 * rows - 2.2, -2.1), aspect="equal")
     ax.set_axis_off()
     return ax
+
+
+def draw_maze(ax: Axes, walls: Mask, mud: Mask, start: Cell, goals: Iterable[Cell]) -> None:
+    """Draw it as a grid is drawn, but label it in the slime's words. There need be no way through."""
+    draw_cells(ax, ~walls, mud)
+    mark_ends(ax, start, list(goals))
+    for line in ax.lines:
+        line.set_label({"goal": "exit", "slow cells": "mud"}.get(label := str(line.get_label()), label))
 
 
 def _draw_rule(ax: Axes, x: float, y: float, situation: Situation, moves: str) -> None:

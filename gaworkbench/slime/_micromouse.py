@@ -10,7 +10,7 @@ from gaworkbench.grids._world import check_size
 POST = "[o+]"
 MAX_GAPS = 2  # In the top or the bottom wall: a way in and a way out.
 _POSTS = re.compile(rf"^[ \t]*{POST}(?: {{2,3}}{POST})?-{{2,3}}{POST}", re.MULTILINE)
-_CELLS = re.compile(r"^[ \t]*\|[ SG]", re.MULTILINE)
+_CELLS = re.compile(r"^[ \t]*\|[ SGsg]", re.MULTILINE)
 _ROW = re.compile(rf"\s*(\||{POST}(--|  )|.*--{POST}$)")
 LEGEND = "Lines of posts and walls (o---o   o) take turns with lines of cells (| S |   G |)."
 
@@ -21,17 +21,17 @@ def is_micromouse(text: str) -> bool:
 
 def parse_micromouse(text: str, name: str) -> Drawing:
     """Turn n cells a side into 2n + 1 blocks a side. Notes above and below the maze are passed over."""
-    lines = [(number, line.rstrip()) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
-    drawn = [i for i, (_, line) in enumerate(lines) if _ROW.match(line)]
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
+    drawn = [i for i, (_, line) in enumerate(lines) if _ROW.match(line.rstrip())]
     lines = lines[drawn[0] : drawn[-1] + 1]
-    top = lines[0][1]
+    top = lines[0][1].rstrip()
     margin = top[: len(top) - len(top.lstrip())]
     pitch = 3 if re.match(f"{POST}..{POST}", top[len(margin) :]) else 4  # Characters from one post to the next.
     columns = max(1, (len(top) - len(margin) + pitch - 2) // pitch)
     check_size(name, 2 * columns + 1, len(lines))
 
     post_parts = dict.fromkeys("o+", "#"), {"-" * (pitch - 1): "#", " " * (pitch - 1): "."}
-    marks = {(" " * before + mark).ljust(pitch - 1): mark for mark in "SG" for before in range(pitch - 1)}
+    marks = {(" " * before + mark).ljust(pitch - 1): mark for mark in "SGsg" for before in range(pitch - 1)}
     cell_parts = {"|": "#", " ": "."}, {" " * (pitch - 1): ".", **marks}
     rows = [
         _blocks((number, line.removeprefix(margin)), columns, pitch, *(cell_parts if i % 2 else post_parts), name)
@@ -47,8 +47,10 @@ def _blocks(line: Line, columns: int, pitch: int, narrow: dict[str, str], wide: 
     """One line as block symbols. Its narrow parts (posts, side walls) and wide ones (cells, walls) take turns."""
     number, text = line
     width = columns * pitch + 1
-    if len(text) != width:
-        raise ValueError(f"{name}, line {number} has {len(text)} characters, but the top wall has {width}. {LEGEND}")
+    if not len(text.rstrip()) <= width <= len(text):  # Only spaces tell a gap in the right wall from a cut line.
+        raise ValueError(
+            f"{name}, line {number} has {len(text.rstrip())} characters, but the top wall has {width}. {LEGEND}"
+        )
     blocks = []
     for block in range(2 * columns + 1):
         at = block // 2 * pitch + block % 2

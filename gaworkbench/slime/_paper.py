@@ -45,17 +45,17 @@ def use_and_disuse(problem: MazeProblem, genomes: Genomes, rng: Generator) -> Co
 
 def swap_rules(problem: MazeProblem, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
     """With probability `rate`, take each rule from either parent; a rule that only one has is always passed on."""
-    children, donors = _tables(problem, mothers).copy(), _tables(problem, fathers)
-    crossed = rng.random((len(children), 1)) < rate
-    child, rule = np.nonzero(crossed & (donors[..., 0] != NO_RULE))
-    taken = (children[child, rule, 0] == NO_RULE) | (rng.random(len(child)) < 0.5)
-    children[child[taken], rule[taken]] = donors[child[taken], rule[taken]]
-    return children.reshape(len(children), -1)
+    children, donors = _rules(problem, mothers).copy(), _rules(problem, fathers)
+    crossed = (rng.random(len(mothers)) < rate).repeat(len(children) // len(mothers))
+    offered = np.flatnonzero(crossed & (donors[:, 0] != NO_RULE))
+    taken = offered[(children[offered, 0] == NO_RULE) | (rng.random(len(offered)) < 0.5)]
+    children[taken] = donors.take(taken, axis=0)
+    return children.reshape(len(mothers), -1)
 
 
 def redraw_slots(problem: MazeProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Draw each slot again with probability `rate`, and with the same probability each rule as a whole."""
-    rules = _tables(problem, genomes).reshape(-1, SLOTS).copy()
+    rules = _rules(problem, genomes).copy()
     known = np.flatnonzero(rules[:, 0] != NO_RULE)
     slots = rng.choice(len(known) * SLOTS, rng.binomial(len(known) * SLOTS, rate), replace=False)
     rules[known[slots // SLOTS], slots % SLOTS] = rng.integers(4, size=len(slots))
@@ -86,6 +86,11 @@ def _decode(problem: MazeProblem, genome: Genomes, cost: float) -> Slime:
 def _tables(problem: MazeProblem, genomes: Genomes) -> Tables:
     genes = table_bytes(problem)
     return np.require(check_genomes(genomes, np.int8, genes), requirements="W").reshape(-1, genes // SLOTS, SLOTS)
+
+
+def _rules(problem: MazeProblem, genomes: Genomes) -> Tables:
+    """Every slime's rules, one below the other."""
+    return _tables(problem, genomes).reshape(-1, SLOTS)
 
 
 PAPER = GA(

@@ -23,7 +23,7 @@ def to_json(rules: dict[Situation, str], slots: int, drying_time: int, ties: str
 def from_json(text: str, max_slots: int) -> tuple[NDArray[np.int8], Any, str, Any]:
     """Return the table, drying time, ties and cost, of which `Slime` checks the two numbers."""
     try:
-        saved = json.loads(text, object_pairs_hook=_without_repeats)
+        saved = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_number, parse_float=_number)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"It is damaged, or not JSON: {error}.") from None
     if not isinstance(saved, dict) or saved.get("kind") != KIND:
@@ -50,6 +50,11 @@ def from_json(text: str, max_slots: int) -> tuple[NDArray[np.int8], Any, str, An
             raise ValueError(f"Rule {number} has the moves {moves!r:.40}, but needs {slots} letters of {DIRECTIONS!r}.")
         table[row] = [DIRECTIONS.index(move) for move in moves]
     return table, saved["drying_time"], ties, saved["cost"]
+
+
+def _number(text: str) -> float:
+    """JSON has one kind of number, so another program may write 100 as 100.0."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

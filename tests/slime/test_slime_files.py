@@ -65,12 +65,19 @@ def test_a_drawing_gives_walls_mud_and_ends(folder):
     [
         MOUSE,
         MOUSE.replace("o", "+"),
+        MOUSE.lower(),
+        f"```\n{MOUSE}```\n",
         MOUSE + "\nDrawn for the spring contest.\n",
         "+--+--+--+\n|     |G |\n+  +  +  +\n|S |    G|\n+--+--+--+\n",
     ],
 )
 def test_micromouse_cells_become_blocks(folder, text):
     assert slime.read(file_of(folder, text)) == slime.read(file_of(folder, MOUSE_IN_BLOCKS))
+
+
+def test_the_outer_wall_may_have_a_way_in_and_out(folder):
+    maze = slime.read(file_of(folder, "+--+--+\n S    |\n+--+  +\n|   G  \n+--+--+\n"))
+    assert maze == slime.read(file_of(folder, "#####\n.S..#\n###.#\n#..G.\n#####\n"))
 
 
 def test_the_smallest_micromouse_mazes(folder):
@@ -144,6 +151,11 @@ def test_a_saved_slime_walks_exactly_as_before(folder, agent, saved, save):
     assert loaded.walk(maze, seed=4) == agent.walk(maze, seed=4)
 
 
+def test_a_slime_may_be_saved_again_by_another_program(folder, agent, saved):
+    text = json.dumps(json.loads(saved, parse_int=float), indent=2, sort_keys=True)
+    assert slime.Slime.load(file_of(folder, text, "copy.json")) == agent
+
+
 def test_written_and_empty_slimes_can_be_saved(folder):
     for agent in (*slime.baselines().values(), slime.Slime.from_rule(lambda _: None)):
         agent.save(folder / "written.json")
@@ -160,6 +172,7 @@ def test_written_and_empty_slimes_can_be_saved(folder):
         (lambda saved: saved.update(slots=10**9), "limit"),
         (lambda saved: saved.update(drying_time=-1), "drying_time"),
         (lambda saved: saved.update(cost=float("nan")), "cost"),
+        (lambda saved: saved.update(cost=10**400), "cost"),
         (lambda saved: saved.update(rules={}), "not a list"),
         (lambda saved: saved["rules"].insert(0, saved["rules"][0]), "Rule 2 .* same situation"),
         (lambda saved: saved["rules"][0].update(moves="EEE"), "Rule 1 .* 10 letters"),

@@ -31,7 +31,9 @@ def drag(lab, tool, *points):
 def test_a_maze_names_its_walks():
     walk = slime.Slime.from_rule(lambda _: "S").walk(FORK, max_steps=5)
     legend = plot.maze(FORK, walk, slime.shortest_walk(FORK)).get_legend()
-    assert {"slime: lost after 5 steps", "bumps: 3", "shortest: 4"} <= {text.get_text() for text in legend.texts}
+    assert {"slime: lost after 5 steps", "bumps: 3", "shortest: 4 steps", "exit"} <= {
+        text.get_text() for text in legend.texts
+    }
 
 
 def test_the_trail_has_a_frame_for_each_step():
