@@ -6,14 +6,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gaworkbench._engine import Costs, Genomes, Indices, Population, check_count, check_probability
+from gaworkbench._engine import Costs, Genomes, Indices, Population, check_count, check_probability, kernel
 from gaworkbench.routes._exact import ROUNDING
-from gaworkbench.routes._network import Floats
+from gaworkbench.routes._network import Floats, Nodes
 from gaworkbench.routes._niches import NICHE_SIZE, evolve_niches, first_copies, nobody, take
 from gaworkbench.routes._problem import Route, RouteProblem, check_problem, edges_of
 
 MAX_NICHES = 10  # Beyond this many routes, the last niche looks for each of the rest in turn.
 TOLLS = 0.03, 10.0  # The range of the surcharge on a road that another route uses, as a part of its weight.
+STEEP_TOLLS = 0.3, 1000.0  # The same for a niche with no route yet, which may have to go a very long way round.
 FINE = 2.0  # For survival, each unit of overlap beyond the limit costs this many times the route's own cost.
 
 
@@ -59,10 +60,11 @@ class _Apart:
     def weights(self, niche: int, rng: Generator) -> Floats:
         weights, roads = self.problem.network.weights, self.problem._arcs.roads
         tolls = np.ones(len(weights))
+        lowest, highest = TOLLS if niche < len(self.found.costs) else STEEP_TOLLS
         for rival in self.rivals(niche):
             used = roads[edges_of(self.problem, self.found.genomes[rival : rival + 1])[1]]
-            tolls[np.isin(roads, used)] += np.exp(rng.uniform(*np.log(TOLLS)))
-        return weights * tolls
+            tolls[used] += lowest * (highest / lowest) ** rng.random()
+        return weights * tolls[roads]
 
     def choose(self, pool: Population, size: int, rng: Generator) -> Indices:
         copies = first_copies(pool.genomes)
@@ -70,10 +72,11 @@ class _Apart:
         excess[copies[:, None] == copies] = max(1 - self.max_overlap, 0.1)
         chosen = _cheapest_set(pool.costs, excess <= 0, self.k, np.arange(2 * size, len(copies)))
         self.found = take(pool, chosen)
-        survivors = np.arange(size)
+        survivors, sizes = np.arange(size), np.where(np.isfinite(pool.costs), np.abs(pool.costs), 0)
         for niche in range(self.niches):
-            fines = FINE * excess[:, chosen[self.rivals(niche)]].clip(min=0).sum(axis=1)
-            fined = (pool.costs + np.abs(np.nan_to_num(pool.costs, posinf=0, neginf=0)) * fines).tolist()
+            beyond = excess[:, chosen[self.rivals(niche)]].clip(min=0).sum(axis=1)
+            # A niche with no route yet goes by overlap alone: the only one that fits may be very dear.
+            fined = (pool.costs + FINE * sizes * beyond if niche < len(chosen) else beyond).tolist()
             mothers = range(niche * NICHE_SIZE, (niche + 1) * NICHE_SIZE)
             present = set(copies[mothers].tolist())
             for mother in mothers:
@@ -87,12 +90,28 @@ class _Apart:
     def overlaps(self, paths: Genomes) -> Floats:
         """The overlap of every two paths."""
         rows, edges = edges_of(self.problem, paths)
-        roads, columns = np.unique(self.problem._arcs.roads[edges], return_inverse=True)
-        weights = np.zeros((len(paths), len(roads)))
-        weights[rows, columns] = self.problem.network.weights[edges]
-        shared = weights @ np.sign(weights).T
+        firsts = rows.searchsorted(np.arange(len(paths) + 1))
+        roads, weights = self.problem._arcs.roads, self.problem.network.weights
+        shared = np.empty((len(paths), len(paths)))
+        _sum_shared(firsts, roads[edges], weights[edges], np.zeros(len(roads), np.int32), shared)
         lighter = np.minimum.outer(shared.diagonal(), shared.diagonal())
         return np.asarray(shared / np.where(lighter > 0, lighter, 1.0))
+
+
+@kernel
+def _sum_shared(firsts: Indices, roads: Indices, weights: Floats, used_by: Nodes, shared: Floats) -> None:
+    """Path i takes the steps from `firsts[i]` up to `firsts[i + 1]`. Sum the weight common to every two paths.
+
+    A matrix product would do, but its threads crawl when a sweep keeps every core busy.
+    """
+    for one in range(len(shared)):
+        for step in range(firsts[one], firsts[one + 1]):
+            used_by[roads[step]] = one + 1
+        for other in range(one + 1):
+            total = 0.0
+            for step in range(firsts[other], firsts[other + 1]):
+                total += weights[step] * (used_by[roads[step]] == one + 1)
+            shared[one, other] = shared[other, one] = total
 
 
 def _cheapest_set(costs: Costs, apart: NDArray[np.bool_], k: int, old: Indices) -> Indices:

@@ -23,7 +23,7 @@ class Arcs(NamedTuple):
     """What a route needs to know of each edge of the network, beyond its weight."""
 
     keys: NDArray[np.int64]  # source * nodes + target, in rising order.
-    roads: NDArray[np.int64]  # The same key for both ways of a two-way road.
+    roads: NDArray[np.int64]  # Numbered from 0, with one number for both ways of a two-way road.
     lengths: Floats
     delays: Floats  # The length of a delayed edge, and 0 for any other.
 
@@ -127,7 +127,8 @@ class RouteProblem:
         shortest_first = usable[lengths[usable].argsort(kind="stable")]
         keys, firsts = np.unique((sources * count + targets)[shortest_first], return_index=True)
         kept = shortest_first[firsts]
-        return Arcs(keys, roads[kept], lengths[kept], lengths[kept] * np.isin(keys, delayed))
+        roads = np.unique(roads[kept], return_inverse=True)[1]
+        return Arcs(keys, roads, lengths[kept], lengths[kept] * np.isin(keys, delayed))
 
     def _build_network(self) -> Network:
         arcs, count, xy = self._arcs, len(self.nodes), positions(self.graph)
