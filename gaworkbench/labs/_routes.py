@@ -116,9 +116,10 @@ def _distances(point: Floats, tails: Floats, heads: Floats) -> Floats:
 def _code(problem: world.RouteProblem, is_town: bool, settings: Settings) -> str:
     graph = 'routes.load("town58")' if is_town else "lab.problem.graph"
     arguments = [graph, *(f"{name}={_literal(value)!r}" for name, value in settings.items())]
-    arguments += [f"weight={problem.weight!r}"] * (problem.weight != "weight") + ["cost=lab.problem.cost"] * bool(
-        problem.cost
-    )
+    if problem.weight != "weight":
+        arguments.append(f"weight={problem.weight!r}")
+    if problem.cost is not None:
+        arguments.append("cost=lab.problem.cost")
     return "from gaworkbench import routes\n\nproblem = routes.RouteProblem(\n    " + ",\n    ".join(arguments) + ",\n)"
 
 

@@ -19,6 +19,7 @@ from gaworkbench.routes._problem import RouteProblem
 if TYPE_CHECKING:
     import networkx as nx
 
+FORMAT_KEY, FORMAT = "gaworkbench_format", 1
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -52,6 +53,7 @@ def write(source: RouteProblem | nx.Graph, path: FilePath) -> None:
     delayed = {(u, v) for u, v in facts.pop("delayed", ())}
     saved = nx.MultiDiGraph() if graph.is_directed() else nx.MultiGraph()
     saved.graph.update(_plain(facts) | {end: str(facts[end]) for end in ("start", "goal") if end in facts})
+    saved.graph[FORMAT_KEY] = FORMAT
     for (node, data), (x, y) in zip(graph.nodes(data=True), positions(graph).tolist(), strict=True):
         saved.add_nodes_from([(str(node), _plain(data) | ({} if np.isnan(x) else {"x": x, "y": y}))])
     for key, (u, v, data) in enumerate(graph.edges(data=True)):
@@ -71,6 +73,8 @@ def write(source: RouteProblem | nx.Graph, path: FilePath) -> None:
 def read_graphml(path: Path, options: Options) -> Listing:
     graph = _parse(path, read_text(path, options.encoding))
     facts = dict(graph.graph)
+    if str(version := facts.pop(FORMAT_KEY, FORMAT)) != str(FORMAT):
+        raise ValueError(f"{path.name} was saved in format {version}, and gaworkbench reads {FORMAT}. Upgrade it.")
     node_default, edge_default = facts.pop("node_default", {}), facts.pop("edge_default", {})
     nodes = {node: node_default | data for node, data in graph.nodes(data=True)}
     edges = [(u, v, edge_default | data) for u, v, data in graph.edges(data=True)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+import unicodedata
 from collections.abc import Hashable
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -39,8 +40,8 @@ def title(graph: nx.Graph) -> str:
 
 def find_node(graph: nx.Graph, role: str, wanted: object) -> Node:
     """The graph's own label for `wanted`. A command line cannot tell 12 from "12", so each finds the other."""
-    text = str(wanted)
-    found = [wanted] if wanted in graph else [node for node in graph if str(node) == text]
+    text = unicodedata.normalize("NFC", str(wanted))
+    found = [wanted] if wanted in graph else [n for n in graph if unicodedata.normalize("NFC", str(n)) == text]
     if len(found) != 1:
         some = f"Its nodes are {reprlib.repr(list(graph))}." if len(graph) else "It has no nodes."
         if wanted is None:

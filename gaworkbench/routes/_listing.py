@@ -1,47 +1,24 @@
 """What the readers of all formats take, give and check."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gaworkbench._files import header_key, parse_numbers
+from gaworkbench._files._numbers import StoredNumber
 
 Places: TypeAlias = dict[str, tuple[float, float]]
 Where: TypeAlias = Callable[[int], str]
 
-WEIGHT_WORDS = (
-    "weight",
-    "length",
-    "distance",
-    "dist",
-    "cost",
-    "time",
-    "duration",
-    "거리",
-    "시간",
-    "비용",
-    "距离",
-    "时间",
-    "权重",
-)
-WEIGHT_KEYS = {*WEIGHT_WORDS, "traveltime", "freeflowtime"}
+WEIGHT_KEYS = {
+    *("weight", "length", "distance", "dist", "cost", "time", "duration", "traveltime", "freeflowtime"),
+    *("거리", "시간", "비용", "距离", "时间", "权重"),
+}
 UNITS = (
-    "m",
-    "km",
-    "mi",
-    "ft",
-    "meters",
-    "metres",
-    "miles",
-    "s",
-    "sec",
-    "seconds",
-    "min",
-    "mins",
-    "minutes",
-    "h",
-    "hours",
+    *("m", "km", "mi", "ft", "meters", "metres", "miles"),
+    *("s", "sec", "seconds", "min", "mins", "minutes", "h", "hours"),
 )
 
 
@@ -64,6 +41,13 @@ class Listing(NamedTuple):
     nodes: dict[str, dict[str, Any]]
     directed: bool | None  # None if the format does not say.
     facts: dict[str, Any]
+
+
+def node_name(cell: object) -> str:
+    """An id as its author sees it: a stored 12.0 is 12, and letters that macOS saves in pieces are whole."""
+    if isinstance(cell, StoredNumber | float):
+        return str(cell).removesuffix(".0")
+    return unicodedata.normalize("NFC", str(cell))
 
 
 def likely_weight(file: str, names: Sequence[str]) -> str:

@@ -182,7 +182,13 @@ class Route:
 
     @cached_property
     def _edges(self) -> Indices:
-        return edges_of(self.problem, np.array([[self.problem._index[node] for node in self.nodes]]))[1]
+        index, keys = self.problem._index, self.problem._arcs.keys
+        path = np.array([index.get(node, -len(index)) for node in self.nodes], np.int64)
+        wanted = path[:-1] * len(index) + path[1:]
+        edges = keys.searchsorted(wanted)
+        if len(edges) and (path.min() < 0 or edges.max() == len(keys) or (keys[edges] != wanted).any()):
+            raise ValueError(f"{self} does not follow the open roads of {self.problem}.")
+        return edges
 
     def __repr__(self) -> str:
         brief = reprlib.Repr()

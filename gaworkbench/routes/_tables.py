@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gaworkbench._files import Table, header_key, read_table
 from gaworkbench.routes._graphs import MAX_EDGES
-from gaworkbench.routes._listing import Listing, Options, Places, likely_weight, parse_places, parse_weights
+from gaworkbench.routes._listing import Listing, Options, Places, likely_weight, node_name, parse_places, parse_weights
 
 _ENDS = [
     ("source", "target"),
@@ -50,7 +50,7 @@ def read_edge_table(path: Path, options: Options) -> Listing:
         names = [tuple(table.header[column] for column in pair) for pair in found]
         raise ValueError(f"{table.name} has several likely pairs of ends, {names}. Choose with source= and target=.")
     ends = found[0]
-    sources, targets = (table.texts(column) for column in ends)
+    sources, targets = ([*map(node_name, table.texts(column))] for column in ends)
     for column, texts in zip(ends, (sources, targets), strict=True):
         if "" in texts:
             raise ValueError(
@@ -77,6 +77,7 @@ def read_node_table(path: Path, options: Options) -> Places:
     names, xs, ys = (table.texts(table.column(name)) for name in (ids, *axes))
     known = [row for row in range(len(names)) if xs[row] or ys[row]]
     names, xs, ys = ([texts[row] for row in known] for texts in (names, xs, ys))
+    names = [*map(node_name, names)]
     return parse_places(names, xs, ys, lambda row: f"{table.name}, line {table.rows[known[row]].line}", options)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gaworkbench._files import Row, header_key, read_text
 from gaworkbench.routes._graphs import check_edge_count
-from gaworkbench.routes._listing import Listing, Options, Places, Where, parse_places, parse_weights
+from gaworkbench.routes._listing import Listing, Options, Places, Where, node_name, parse_places, parse_weights
 
 TNTP_COLUMNS = "init_node", "term_node", "capacity", "length", "free_flow_time", "b", "power", "speed", "toll"
 
@@ -77,7 +77,7 @@ def read_geojson(path: Path, options: Options) -> Places:
     text = read_text(path, options.encoding)
     try:
         points = [
-            (str((point.get("properties") or {}).get("id", point.get("id", ""))), repr(x), repr(y))
+            (node_name((point.get("properties") or {}).get("id", point.get("id", ""))), str(x), str(y))
             for point in json.loads(text)["features"]
             for x, y in [point["geometry"]["coordinates"][:2]]
         ]
