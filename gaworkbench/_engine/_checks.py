@@ -1,7 +1,9 @@
 """Argument checks whose messages name the argument and the mend."""
 
 import math
+import reprlib
 import secrets
+import sys
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,8 +26,9 @@ def check_count(name: str, value: object, least: int = 1) -> int:
 
 def check_number(name: str, value: object, *, above: float | None = None, least: float | None = None) -> float:
     """Return `value` as a float, if it is finite and within the bounds given."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} is a finite number, but got {value!r}.")
+    is_huge = isinstance(value, int) and abs(value) > sys.float_info.max
+    if isinstance(value, bool) or not isinstance(value, Real) or is_huge or not math.isfinite(value):
+        raise ValueError(f"{name} is a finite number, but got {reprlib.repr(value)}.")
     number = float(value)
     if above is not None and number <= above:
         raise ValueError(f"{name} must be above {above:g}, but got {number:g}.")

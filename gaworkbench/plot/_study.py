@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from gaworkbench import study
 from gaworkbench._engine import Result
@@ -18,7 +19,7 @@ from gaworkbench.study._statistics import run_lengths as lengths_of
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["convergence", "convergence_bands", "heat_map", "intervals", "run_lengths"]
+__all__ = ["convergence", "convergence_bands", "heat_map", "intervals", "run_lengths", "trade_off"]
 
 _LABELS = {"hit": "runs that found the optimum", "gap": "mean gap to the optimum", "first_gap": "gap in generation 0"}
 
@@ -96,11 +97,29 @@ def intervals(
             style["linestyle"] = "none"
         errors = np.abs([value - low, high - value])
         ax.errorbar(centres, value, errors, marker=MARKERS[number % len(MARKERS)], markersize=5, capsize=3, **style)
-    ax.set_xticks(range(len(places)), map(_tick, places))
+    width = 12 if len(places) > 3 else 24  # Letters; long names break into lines and do not run into each other.
+    ax.set_xticks(range(len(places)), [textwrap.fill(_tick(each), width, break_long_words=False) for each in places])
     ax.set_xlim(-0.5, len(places) - 0.5)
     if is_rate or y.endswith("gap"):
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     return _finish(ax, title=by if by != "recipe" else None) if by else ax
+
+
+def trade_off(runs: pd.DataFrame, *, legend: bool = True, ax: Axes | None = None) -> Axes:
+    """Each recipe's mean gap, with its 95% interval, against its median time. `runs` comes from `study.with_gaps`."""
+    ax = chart(ax, "milliseconds a run", _LABELS["gap"])
+    for number, (group, style) in enumerate(_series(runs, "recipe")):
+        gap = study.mean_interval(group["gap"])
+        errors = np.abs([[gap.value - gap.low], [gap.high - gap.value]])
+        style |= {"linestyle": "none", "marker": MARKERS[number % len(MARKERS)], "markersize": 7, "capsize": 3}
+        ax.errorbar(1000 * group["seconds"].median(), gap.value, errors, **style)
+    ax.set_xscale("log")
+    ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)  # Room for both a gap of zero and one of 1,000%.
+    ax.set_ylim(-0.002, 2 * max(0.01, ax.dataLim.y1))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.yaxis.set_major_formatter("{x:,.0%}")
+    return _finish(ax) if legend else ax
 
 
 def heat_map(

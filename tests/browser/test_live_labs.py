@@ -85,5 +85,6 @@ def test_a_lab_answers_its_sliders_and_the_mouse(browser, name, tmp_path):
         live.lab.locator(".widget-play button").first.click()  # Play, from the end, starts again at generation 0.
         last = live.value("lab.result.generations")
         expect(live.status).not_to_contain_text(f"generation {last} of")
+        expect(live.status).not_to_contain_text("generation 0 of")
         live.page.screenshot(path=tmp_path / "lab.png")
     assert refused == []
