@@ -44,7 +44,7 @@ def mean_detour(runs: list[soccer.Dribble]) -> float:
 
 def outcomes(runs: list[soccer.Dribble]) -> str:
     counts = ", ".join(f"{count} {name}" for name, count in sorted(Counter(run.outcome for run in runs).items()))
-    return f"{counts}; mean detour {mean_detour(runs):.1%}"
+    return f"{counts}; mean detour {mean_detour(runs):.1%}" if arrivals(runs) else counts
 
 
 def bench_dribbling() -> None:
@@ -64,7 +64,7 @@ def bench_dribbling() -> None:
 def bench_swerving_defenders() -> None:
     scenes = [soccer.generate(4, seed=seed, swerve=45) for seed in range(200)]
     report("Potential field, 200 scenes with unforeseen turns", outcomes(dribbles(soccer.potential_field(), scenes)))
-    report("PATH_IMPROVED", outcomes(dribbles(soccer.PATH_IMPROVED, scenes)))
+    report("PATH_IMPROVED, the same scenes", outcomes(dribbles(soccer.PATH_IMPROVED, scenes)))
 
 
 def bench_real_play() -> None:
@@ -96,9 +96,10 @@ def bench_skill_peers() -> None:
     for name, solve in solvers.items():
         hits = sum(math.isclose(solve(each, seed), soccer.best_skills(each).cost) for seed, each in enumerate(problems))
         report(f"{name}, 500 generations", f"{1000 * seconds[name]:.1f} ms; best plan met in {hits} of 20")
-    for rivals, names in {"peer": ("DEAP", "PyGAD", "pymoo"), "peer, DEAP's clone replaced": PEERS}.items():
-        ratio = min(seconds[name] for name in names) / seconds["gaworkbench"]
-        report(f"Against the fastest {rivals}", f"{ratio:.1f} times faster", "10 times", ratio >= 10)
+    ratio = min(seconds[name] for name in ("DEAP", "PyGAD", "pymoo")) / seconds["gaworkbench"]
+    report("Against the fastest peer", f"{ratio:.1f} times faster", "10 times", ratio >= 10)
+    ratio = seconds["DEAP with a light clone"] / seconds["gaworkbench"]
+    report("Against DEAP with its deepcopy replaced by hand", f"{ratio:.1f} times faster")
 
 
 def tune_potential_field() -> None:

@@ -69,7 +69,7 @@ def pitch(
 
 
 def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) -> IPython.display.Image:
-    """Play runs through one scene together, in real time. The dots ahead of a player are his present plan."""
+    """Play runs through one scene together, in real time. The thin line ahead of a player is his present plan."""
     named = {"player": runs} if isinstance(runs, Dribble) else dict(runs)
     if len(scenes := {run.scene for run in named.values()}) != 1:
         raise ValueError(f"The runs of an animation share one scene, but these have {len(scenes)}.")
@@ -77,7 +77,7 @@ def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) ->
 
     def background(ax: Axes) -> None:
         draw_ground(ax, PathProblem(scene), [*(run.positions for run in named.values()), scene.target_positions([end])])
-        ax.plot([], [], "o", color=DEFENDER, markersize=9, label="defender")
+        draw_defenders(ax, [], arrows=False)  # For the legend.
         ax.plot([], [], "*", color=GOAL, markeredgecolor=INK, markersize=12, label="target")
         for number, name in enumerate(named):
             ax.plot([], [], label=plain(name), **_runner(number))
@@ -157,9 +157,9 @@ def draw_ground(ax: Axes, problem: PathProblem, lines: Iterable[Floats] = (), *,
 
 def draw_defenders(ax: Axes, obstacles: Iterable[Obstacle], *, arrows: bool) -> None:
     """Draw discs and, if asked, where each will be in a second."""
-    for number, each in enumerate(obstacles):
-        label = None if number else "defender"
-        ax.add_patch(Circle(each.position, each.radius, facecolor=DEFENDER, edgecolor=INK, alpha=0.6, label=label))
+    ax.plot([], [], "o", color=DEFENDER, markeredgecolor=INK, alpha=0.6, markersize=10, label="defender")
+    for each in obstacles:
+        ax.add_patch(Circle(each.position, each.radius, facecolor=DEFENDER, edgecolor=INK, alpha=0.6))
         if arrows:
             _arrow(ax, each.position, each.velocity, INK)
 
@@ -175,7 +175,7 @@ def _draw_run(ax: Axes, run: Dribble, time: float, style: dict[str, Any]) -> Non
     _mark(ax, here[0], "X" if is_over and run.collided else "o", style["color"], 10 if is_over else 7)
     if not is_over:
         plan = next(waypoints for made, waypoints in reversed(run.plans) if made <= time)
-        ax.plot(*plan.T, ".", color=style["color"], markersize=3, zorder=4)
+        ax.plot(*plan.T, color=style["color"], linewidth=0.8, alpha=0.6, zorder=4)
 
 
 def _draw_plan(ax: Axes, problem: SkillProblem, plan: Plan) -> None:
