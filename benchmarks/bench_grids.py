@@ -159,11 +159,14 @@ def bench_growth() -> None:
         "Theta*": grids.theta_star,
         "A* and tighten": lambda problem: grids.tighten(grids.astar(problem)),
         "PAPER": partial(gw.evolve, recipe=grids.PAPER, seed=0),
-        "IMPROVED, 20 generations": partial(gw.evolve, recipe=grids.IMPROVED.replace(max_generations=20), seed=0),
+        "IMPROVED, 5 generations": partial(gw.evolve, recipe=grids.IMPROVED.replace(max_generations=5), seed=0),
     }
     problems = [grids.GridProblem(grids.generate(size, seed=0)) for size in (102, 324, 1024)]
     for name, solve in work.items():
         _growth(name, [partial(solve, problem) for problem in problems])
+    for name, recipe in {"PAPER": grids.PAPER, "IMPROVED": grids.IMPROVED}.items():
+        sized = [recipe.replace(population=size, max_generations=5, target_cost=None) for size in (10, 100, 1000)]
+        _growth(f"{name}, 5 generations", [partial(gw.evolve, problems[0], one, seed=0) for one in sized], "population")
     with tempfile.TemporaryDirectory() as folder:
         drawings, tables = ([Path(folder, f"{i}{suffix}") for i in range(3)] for suffix in (".txt", ".csv"))
         for problem, drawing, table in zip(problems, drawings, tables, strict=True):
@@ -173,7 +176,7 @@ def bench_growth() -> None:
         _growth("reading a CSV grid", [partial(grids.read, file) for file in tables])
 
 
-def _growth(name: str, sizes: list[Callable[[], object]]) -> None:
+def _growth(name: str, sizes: list[Callable[[], object]], what: str = "cells") -> None:
     seconds = list(in_turn({str(i): work for i, work in enumerate(sizes)}, 3).values())
     peaks = []
     for work in sizes:
@@ -181,30 +184,30 @@ def _growth(name: str, sizes: list[Callable[[], object]]) -> None:
         work()
         peaks.append(tracemalloc.get_traced_memory()[1] / 2**20)
         tracemalloc.stop()
-    measured = "; ".join(f"{1000 * time:.3g} ms, {peak:.2g} MiB" for time, peak in zip(seconds, peaks, strict=True))
-    factor = math.sqrt(seconds[2] / seconds[0]), math.sqrt(peaks[2] / peaks[0])
-    report(
-        f"{name}, as cells grow tenfold twice", f"{measured} (time x{factor[0]:.1f}, memory x{factor[1]:.1f} a step)"
-    )
+    measured = "; ".join(f"{1000 * time:,.1f} ms, {peak:.2f} MiB" for time, peak in zip(seconds, peaks, strict=True))
+    time, memory = (math.sqrt(values[2] / values[0]) for values in (seconds, peaks))
+    report(f"{name}, {what} tenfold twice", f"{measured} (time x{time:.1f}, memory x{memory:.1f} a step)", "about x10")
 
 
+# getrusage would not do: a child process inherits its parent's peak.
 _LARGE_MAP = """
-import resource, sys
+import sys
 import gaworkbench as gw
 from gaworkbench import grids
 problem = grids.GridProblem(grids.generate(1024, sys.argv[1], seed=0))
-result = gw.evolve(problem, grids.IMPROVED, seed=0)
+optimum = grids.astar(problem).cost
+result = gw.evolve(problem, grids.IMPROVED.replace(target_cost=optimum + 1e-6), seed=0)
 grids.tighten(result.best), grids.theta_star(problem)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(peak / 2**20, result.cost / grids.astar(problem).cost - 1, result.seconds)
+peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+print(int(peak) / 1024, result.cost / optimum - 1, result.seconds)
 """
 
 
 def bench_large_map() -> None:
-    if sys.platform == "win32":
-        raise Skipped("peak memory is measured with the resource module, which Windows lacks")
+    if sys.platform != "linux":
+        raise Skipped("peak memory is read from Linux's /proc")
     for kind in ("blocks", "rooms", "maze"):
         done = subprocess.run([sys.executable, "-c", _LARGE_MAP, kind], capture_output=True, text=True, check=True)
         peak, gap, seconds = map(float, done.stdout.split())
         measured = f"{peak:.0f} MiB for the whole process; gap {gap:z.2%} in {seconds:.1f} s"
-        report(f"IMPROVED on 1,024 x 1,024 {kind}", measured, "1 GiB", peak <= 1024)
+        report(f"IMPROVED on 1,024 x 1,024 {kind}, until it stalls or is optimal", measured, "1 GiB", peak <= 1024)
