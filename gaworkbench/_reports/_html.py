@@ -23,6 +23,7 @@ _TEMPLATE = """
   .jp-RenderedMarkdown { font-size: 16px; line-height: 1.55; }
   .jp-RenderedHTMLCommon table { margin-left: 0; table-layout: auto; }
   .jp-RenderedMarkdown :is(td, th) { text-align: left; max-width: none; }
+  .dataframe tbody th { white-space: nowrap; }
   .jp-RenderedImage img { max-width: 100%; height: auto; }
   .jp-InputArea-editor pre, .jp-RenderedText pre { white-space: pre-wrap; word-break: normal; }
   nav { max-width: 1000px; margin: auto; }

@@ -97,7 +97,7 @@ def intervals(
             style["linestyle"] = "none"
         errors = np.abs([value - low, high - value])
         ax.errorbar(centres, value, errors, marker=MARKERS[number % len(MARKERS)], markersize=5, capsize=3, **style)
-    width = 12 if len(places) > 3 else 24  # Letters; long names break into lines and do not run into each other.
+    width = 10 if len(places) > 3 else 24  # Letters; long names break into lines and do not run into each other.
     ax.set_xticks(range(len(places)), [textwrap.fill(_tick(each), width, break_long_words=False) for each in places])
     ax.set_xlim(-0.5, len(places) - 0.5)
     if is_rate or y.endswith("gap"):
@@ -106,16 +106,23 @@ def intervals(
 
 
 def trade_off(runs: pd.DataFrame, *, legend: bool = True, ax: Axes | None = None) -> Axes:
-    """Each recipe's mean gap, with its 95% interval, against its median time. `runs` comes from `study.with_gaps`."""
+    """Each recipe's mean gap, with its 95% interval, against its median time.
+
+    `runs` comes from `study.with_gaps`. A run of infinite cost counts in the time and not in the gap.
+    """
     ax = chart(ax, "milliseconds a run", _LABELS["gap"])
     for number, (group, style) in enumerate(_series(runs, "recipe")):
-        gap = study.mean_interval(group["gap"])
+        gaps = group["gap"][np.isfinite(group["gap"])]
+        if gaps.empty:
+            continue
+        gap = study.mean_interval(gaps)
         errors = np.abs([[gap.value - gap.low], [gap.high - gap.value]])
         style |= {"linestyle": "none", "marker": MARKERS[number % len(MARKERS)], "markersize": 7, "capsize": 3}
         ax.errorbar(1000 * group["seconds"].median(), gap.value, errors, **style)
     ax.set_xscale("log")
     ax.set_yscale("symlog", linthresh=0.01, linscale=0.5)  # Room for both a gap of zero and one of 1,000%.
     ax.set_ylim(-0.002, 2 * max(0.01, ax.dataLim.y1))
+    ax.set_xlim(10 ** np.floor(np.log10(ax.dataLim.x0) - 0.1), 10 ** np.ceil(np.log10(ax.dataLim.x1) + 0.1))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.xaxis.set_major_formatter("{x:,g}")
     ax.yaxis.set_major_formatter("{x:,.0%}")
