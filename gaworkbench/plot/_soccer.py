@@ -217,7 +217,7 @@ def _arrow(ax: Axes, at: Point | Floats, move: Point | Floats, colour: str) -> N
         ax.annotate("", tuple(np.add(at, move)), (at[0], at[1]), arrowprops=style, zorder=4).set_in_layout(False)
 
 
-def _legend(ax: Axes, below: float = 3.5) -> None:
+def _legend(ax: Axes, below: float = 4.0) -> None:
     """Under the axes, by so many lines of text."""
     labels = ax.get_legend_handles_labels()[1]
     rows = 1 + sum(len(label) + 5 for label in labels) // 75

@@ -67,7 +67,7 @@ def _scene(document: Any) -> Scene:
     if not isinstance(document, dict) or "format" not in document:
         raise ValueError(f'A scene file begins {{"format": {FORMAT}, "start": [x, y], "target": [x, y]; this does not.')
     if (version := document.pop("format")) != FORMAT or isinstance(version, bool):
-        raise ValueError(f"Its format is {version!r:.40}, and this version of gaworkbench reads format {FORMAT}.")
+        raise ValueError(f'Its format is {version!r:.40}, and this gaworkbench reads "format": {FORMAT}.')
     if not isinstance(obstacles := document.get("obstacles", []), list):
         raise ValueError(f'"obstacles" is a list, but got {obstacles!r:.40}.')
     document["obstacles"] = [_build(Obstacle, each, f"obstacle {number}") for number, each in enumerate(obstacles)]
@@ -82,7 +82,7 @@ def _build(kind: Any, parts: Any, where: str) -> Any:
     names = [each.name for each in fields(kind)]
     if not isinstance(parts, dict):
         raise ValueError(f"Expected {where} to be an object with the keys {names}, but found {parts!r:.40}.")
-    for name in parts.keys() - names:
+    for name in sorted(parts.keys() - names):
         raise ValueError(f"In {where}, {name!r:.40} is no key that we know. The keys are {names}.")
     for each in fields(kind):
         if each.default is MISSING and each.name not in parts:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -150,10 +151,11 @@ def _tracks(table: Table, places: Floats, decimal: str | None) -> dict[str, Trac
     for row in np.flatnonzero(np.abs(frames) > MAX_MAGNITUDE).tolist():
         raise ValueError(f"{table.where(row, frame)}: {frames[row]:g} is too large for a frame number.")
     teams = ["" if text.casefold() == "ball" else text.casefold() for text in table.texts(team)]
-    if not 1 <= len(sides := set(teams) - {""}) <= 2:
-        raise ValueError(f"{table.name} has the teams {sorted(sides)[:10]}. A play has two, and the ball has none.")
+    if not 1 <= len(sides := Counter(filter(None, teams))) <= 2:
+        where = table.where(teams.index(min(sides, key=sides.__getitem__)), team) if sides else table.name
+        raise ValueError(f"{where}: the file has the teams {list(sides)[:10]}. A play has two, and the ball has none.")
     rows_of: dict[str, list[int]] = {}
-    for row, name in enumerate(table.texts(player)):
+    for row, name in enumerate(map(str, table.texts(player))):
         rows = rows_of.setdefault(name, [])
         if not name:
             raise ValueError(f"{table.where(row, player)}: expected a player, but found an empty cell.")

@@ -85,7 +85,7 @@ def test_the_options_choose_player_frame_target_units_and_play(saved):
         ("4,20,70", "4,0,70", "line 10.*this frame twice"),
         ("4,20,70", ",20,70", "line 10.*expected a player"),
         ("80,25,defense", "80,25,attack", "line 11.*had the team 'defense'"),
-        ("70,80,attack", "70,80,atack", "has the teams"),
+        ("70,80,attack", "70,80,atack", "line 8, column 'team'.*has the teams"),
         ("70,80,attack", "70,80,", "Only the ball"),
         ("x,y", "x (m),y (m)", "unit of its own.*extent="),
         ("team", "side", "has the columns player, frame, team"),
