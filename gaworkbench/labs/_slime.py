@@ -20,6 +20,7 @@ from gaworkbench.slime._simulate import BUMP_COST
 __all__ = ["slime"]
 
 RECIPES = {"Paper": PAPER, "Lamarckian": LAMARCKIAN, "Improved": IMPROVED}
+CHARTED = dict.fromkeys(RECIPES, "cost of a walk (an exit pays 1,000)") | {"Improved": "cost of a walk and a roam"}
 WALK_SEED = 0  # One walk stands for each slime, and it is the same walk in the picture and in the figures below it.
 
 
@@ -59,8 +60,9 @@ def slime(
         exact=lambda problem: shortest_walk(problem.mazes[0], delay_weight=problem.delay_weight),
         exact_name="shortest walk",
         cost=_effort,
-        cost_name="Cost of moves and bumps",
+        cost_name="Moves and bumps of one walk",
         failure=_failure,
+        charted={label: (words, np.asarray) for label, words in CHARTED.items()},
         tools={
             "Paint wall": _paint_wall,
             "Paint mud": _paint_mud,

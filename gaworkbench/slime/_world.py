@@ -75,8 +75,10 @@ class Maze:
     def __hash__(self) -> int:
         return hash(self._contents())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Maze, (self.walls, self.start, self.goals, self.delayed)  # Through __init__, to freeze the arrays again.
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Freeze a copy's arrays again. A sweep copies long lists of mazes, so it is not checked anew."""
+        vars(self).update(state)
+        self.walls.flags.writeable = self.delayed.flags.writeable = False
 
     def __repr__(self) -> str:
         exits = f"exit={self.goals[0]}" if len(self.goals) == 1 else f"{len(self.goals)} exits"

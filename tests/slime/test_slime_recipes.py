@@ -1,5 +1,6 @@
 import dataclasses
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -148,6 +149,18 @@ def test_a_users_operator_cannot_reach_the_kernel_with_nonsense(recipe, problem,
     broken = recipe.replace(mutate=lambda problem, genomes, rate, rng: spoil(genomes), survive=operators.elitism(0))
     with pytest.raises(ValueError, match=r"An operator gave|A slot holds"):
         gw.evolve(problem, broken, seed=0)
+
+
+def test_a_store_tells_a_changed_maze_from_an_equal_one(tmp_path):
+    def stored_run(mud):
+        problems = {"mine": slime.MazeProblem(slime.Maze([[0, 0, 0]], (0, 0), (2, 0), [[0, mud, 0]]), delay_weight=3)}
+        recipes = {"short": slime.IMPROVED.replace(max_generations=3)}
+        with ThreadPoolExecutor(1) as pool:
+            return gw.sweep(problems, recipes, 1, executor=pool, store=tmp_path / "runs.sqlite", progress=False)
+
+    first, muddy, again = map(stored_run, (0, 1, 0))
+    assert (first.cost[0], muddy.cost[0]) == (-998, -996)
+    assert again.equals(first)  # Its seconds too.
 
 
 def test_a_half_empty_rule_is_refused(problem):
