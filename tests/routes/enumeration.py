@@ -1,6 +1,7 @@
 """Every route of a small graph, by plain search and none of the package's code."""
 
-from itertools import pairwise
+import cmath
+from itertools import pairwise, permutations
 
 import networkx as nx
 import numpy as np
@@ -8,8 +9,13 @@ from hypothesis import strategies as st
 from numba import njit
 
 
+def sharp_turns(graph, nodes):
+    steps = [complex(*graph.nodes[v]["pos"]) - complex(*graph.nodes[u]["pos"]) for u, v in pairwise(nodes)]
+    return sum(abs(cmath.phase(after / before)) > cmath.pi / 4 for before, after in pairwise(steps))
+
+
 def all_sums(graph, start, goal, delayed):
-    """Length, delay and number of roads of every loop-free route, on nodes 0 to n - 1."""
+    """Length, delay, number of roads and number of sharp turns of every loop-free route, on nodes 0 to n - 1."""
     lengths = nx.to_numpy_array(graph, nodelist=range(len(graph)))
     slow = np.zeros_like(lengths)
     for u, v in delayed:
@@ -17,12 +23,16 @@ def all_sums(graph, start, goal, delayed):
     ways = np.full((len(graph), max(dict(graph.degree).values()) + 1), -1)
     for node in graph:
         ways[node, : graph.degree[node]] = list(graph[node])
-    sums = np.empty((4_000_000, 3))
-    return sums[: _search(ways, lengths, slow, start, goal, sums)].T
+    sharp = np.zeros((len(graph),) * 3)
+    for node in graph:
+        for before, after in permutations(graph[node], 2):
+            sharp[before, node, after] = sharp_turns(graph, (before, node, after))
+    sums = np.empty((4_000_000, 4))
+    return sums[: _search(ways, lengths, slow, sharp, start, goal, sums)].T
 
 
 @njit(cache=True)
-def _search(ways, lengths, slow, start, goal, sums):
+def _search(ways, lengths, slow, sharp, start, goal, sums):
     size = len(ways)
     path, turn, on_path = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     length, delay = np.zeros(size), np.zeros(size)
@@ -37,7 +47,9 @@ def _search(ways, lengths, slow, start, goal, sums):
             depth -= 1
         elif node == goal:
             sums[found, 0], sums[found, 1] = length[depth] + lengths[here, node], delay[depth] + slow[here, node]
-            sums[found, 2] = depth + 1
+            sums[found, 2], sums[found, 3] = depth + 1, sharp[path[depth - 1], here, node] if depth else 0
+            for place in range(1, depth):
+                sums[found, 3] += sharp[path[place - 1], path[place], path[place + 1]]
             found += 1
         elif not on_path[node]:
             length[depth + 1], delay[depth + 1] = length[depth] + lengths[here, node], delay[depth] + slow[here, node]

@@ -1,15 +1,16 @@
 import contextlib
 import math
+import unicodedata
 
 import networkx as nx
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from routes.enumeration import assert_valid, odd_graphs
 
 import gaworkbench as gw
 from gaworkbench import routes
-from routes.enumeration import assert_valid, odd_graphs
 
 CSV = "from,to,length\nNA,007,1.5\n007,서울,2\n서울,北京,0\n"
 EDGES = [("NA", "007", 1.5), ("007", "서울", 2.0), ("서울", "北京", 0.0)]
@@ -69,6 +70,7 @@ def edges(graph):
         CSV.replace(",", "\t").encode("utf-16"),
         "Roads of the north, 2009\n\n" + CSV.replace("from,to,length", " Source , TARGET , Travel Time (min)"),
         CSV.replace("from,to,length", "u,v,distance_km"),
+        CSV.replace("서울", unicodedata.normalize("NFD", "서울"), 1),
         "id,to,source,from,cost\n1,007,survey,NA,1.5\n2,서울,,007,2\n3,北京,,서울,0\n",
     ],
 )
@@ -79,7 +81,7 @@ def test_ordinary_files_read_like_the_clean_one(content, save):
 
 def test_another_encoding_is_asked_for(save):
     path = save("e.csv", CSV.encode("cp949"))
-    with pytest.raises(ValueError, match="line 3.*encoding="):
+    with pytest.raises(ValueError, match=r"line 3.*encoding="):
         routes.read(path)
     assert edges(routes.read(path, encoding="cp949")) == EDGES
 
@@ -98,6 +100,26 @@ def test_a_workbook_with_a_sheet_of_coordinates(tmp_path):
         routes.read(path)
     graph = routes.read(path, sheet="Sheet", nodes=path, node_sheet="places")
     assert nx.get_node_attributes(graph, "pos") == {"007": (127, 37.5)}
+
+
+def test_numbers_stored_in_a_workbook_are_plain_ids(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("u", "v", "cost"), ("1.0", 2, 1.234), (2, "gate", "1,5")]:
+        book.active.append(row)
+    book.active["A2"].data_type = "n"  # As Google Sheets stores the number 1.
+    book.save(path := tmp_path / "roads.xlsx")
+    graph = routes.read(path)
+    assert edges(graph) == [("1", "2", 1.234), ("2", "gate", 1.5)] and set(map(type, graph)) == {str}
+
+
+def test_a_map_saved_in_a_later_format_is_refused(town, tmp_path):
+    routes.write(town, path := tmp_path / "town.graphml")
+    assert routes.read(path).graph.keys() == town.graph.keys()
+    later = nx.read_graphml(path)
+    later.graph["gaworkbench_format"] += 1
+    nx.write_graphml(later, path)
+    with pytest.raises(ValueError, match="format 2"):
+        routes.read(path)
 
 
 @pytest.mark.parametrize(("ids", "nodes"), [("12,-3", {12, -3}), ("12,007", {"12", "007"}), ("1,1.0", {"1", "1.0"})])
@@ -219,7 +241,13 @@ PUBLIC = {
     "csv-edges/sioux-falls/SiouxFalls_net.csv": (
         24,
         76,
-        {"source": "A", "target": "B", "weight": "a0", "directed": True, "nodes": "csv-edges/sioux-falls/SiouxFalls_node.csv"},
+        {
+            "source": "A",
+            "target": "B",
+            "weight": "a0",
+            "directed": True,
+            "nodes": "csv-edges/sioux-falls/SiouxFalls_node.csv",
+        },
     ),
 }
 

@@ -43,6 +43,16 @@ def test_sets_and_fronts_show_every_route(slowed):
     assert plot.route_front(found).lines[0].get_xydata().tolist() == [[r.length, r.delay] for r in found]
 
 
+def test_genes_are_drawn_as_a_route_or_a_loop():
+    graph = nx.cycle_graph(4)
+    nx.set_edge_attributes(graph, 1, "weight")
+    problem = routes.RouteProblem(graph, 0, 2)
+    assert "route" in legend(plot.route_genes(problem, [1, 2, 1, 0]))
+    assert "lethal loop" in legend(plot.route_genes(problem, [1, 0, 1, 0]))
+    with pytest.raises(ValueError, match="no node"):
+        plot.route_genes(problem, [1, 2, 1, 9])
+
+
 def test_a_street_follows_its_geometry_either_way():
     graph = nx.Graph([(1, 2, {"weight": 1, "geometry": "LINESTRING (0 0, 0.5 -1e0, 2 0)"})])
     nx.set_node_attributes(graph, {1: (0, 0), 2: (2, 0)}, "pos")

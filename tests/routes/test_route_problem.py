@@ -7,10 +7,10 @@ import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
+from routes.enumeration import assert_valid, odd_graphs
 
 import gaworkbench as gw
 from gaworkbench import routes
-from routes.enumeration import assert_valid, odd_graphs
 
 
 def graph_of(edges, kind=nx.Graph):
@@ -49,7 +49,13 @@ def test_a_zone_may_end_a_route_but_not_lie_on_it():
 
 @pytest.mark.parametrize(
     ("nodes", "given", "found"),
-    [(["12", "a"], 12, "12"), ([12, 5], "12", 12), (["7", "007"], "007", "007"), (["12", 12], 12, 12)],
+    [
+        (["12", "a"], 12, "12"),
+        ([12, 5], "12", 12),
+        (["7", "007"], "007", "007"),
+        (["12", 12], 12, 12),
+        (["é"] * 2, "e\u0301", "é"),
+    ],
 )
 def test_an_end_is_found_by_its_text(nodes, given, found):
     problem = routes.RouteProblem(graph_of([(*nodes, 1)]), given, nodes[0])
@@ -61,6 +67,7 @@ def test_an_end_is_found_by_its_text(nodes, given, found):
     [
         ([(1, 7, 1)], {"goal": "007"}, "goal '007' is not a node"),
         ([(1, 2, 1)], {"start": [1]}, r"start \[1\] is not a node"),
+        ([(1, 2, 1)], {"start": None}, "start is not given"),
         ([(1, 2, -1)], {}, "from 1 to 2 .* negative"),
         ([(1, 2, math.nan)], {}, "weight nan"),
         ([(1, 2, "3")], {}, "weight '3'"),

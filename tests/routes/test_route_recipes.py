@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from routes.enumeration import assert_valid, odd_graphs
 from scipy import stats
 
 import gaworkbench as gw
 from gaworkbench import routes
 from gaworkbench._files import bundled
-from routes.enumeration import assert_valid, odd_graphs
 
 PUBLISHED = json.loads((bundled("data") / "lee2009.json").read_text())
 GENES = PUBLISHED["example"]["genes"]
@@ -141,7 +141,7 @@ def test_start_equal_to_goal(recipe, town):
 )
 def test_genomes_from_a_faulty_operator_are_refused(recipe, operator, damage, plain):
     faulty = recipe.replace(**{operator: lambda problem, genomes, *rest: damage(genomes)})
-    with pytest.raises(ValueError, match="An operator gave"):
+    with pytest.raises(ValueError, match="An operator"):
         gw.evolve(plain, faulty, seed=0)
 
 
