@@ -192,10 +192,11 @@ def _ending(scene: Scene, times: Floats, positions: Floats) -> tuple[float, Lite
     """The first touch or arrival on this stretch of the run. A touch wins a tie."""
     touch = math.inf
     for obstacle in scene.obstacles:
-        turns = [time for time, _ in obstacle.turns if times[0] < time < times[-1]]
+        begins = obstacle._legs[0]
+        turns = begins[slice(*begins.searchsorted([times[0], times[-1]], side="right"))]
         # Between two of these moments both move in straight lines.
-        moments = np.union1d(times, turns) if turns else times
-        player = along(positions, times, moments) if turns else positions
+        moments = np.union1d(times, turns) if len(turns) else times
+        player = along(positions, times, moments) if len(turns) else positions
         touch = min(touch, first_contact(moments, player - obstacle.positions(moments), obstacle.radius + SKIN))
     arrival = first_contact(times, positions - scene.target_positions(times), REACH)
     if min(touch, arrival) == math.inf:
