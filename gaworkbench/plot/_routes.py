@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -154,9 +154,11 @@ class Drawing:
                 tail, head = points[len(points) // 2 - 1 :][:2]
                 arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 0}
                 ax.annotate("", 0.4 * tail + 0.6 * head, (tail + head) / 2, arrowprops=arrow, zorder=1)
-        ax.scatter(*self.xy.T, s=12 if is_small else 2, color=GREY, linewidths=0, zorder=3 if is_small else 1)
+        xs, ys = self.xy.T
+        ax.scatter(xs, ys, s=12 if is_small else 2, color=GREY, linewidths=0, zorder=3 if is_small else 1)
         if is_small if labels is None else labels:
-            style = {"fontsize": 7.5 if len(graph) > 25 else 10, "color": INK, "path_effects": [HALO], "zorder": 31}
+            size = 7.5 if len(graph) > 25 else 10
+            style: dict[str, Any] = {"fontsize": size, "color": INK, "path_effects": [HALO], "zorder": 31}
             for node, place in self.places.items():
                 ax.annotate(plain(node), place, (-4, 5), textcoords="offset points", ha="right", **style)
         for end, colour, marker in (("start", START, "o"), ("goal", GOAL, "s")):
