@@ -52,13 +52,8 @@ class Picture:
             "pinned": STYLES["pinned"] | {"linewidth": 4, "zorder": 1},
         }
         self.curves = {name: ax.plot([], [], label=name, **style)[0] for name, style in styles.items()}
-        legend = self.chart.figure.legend(loc="upper right", ncols=2, frameon=False, fontsize=9)
-        ax.set_visible(False)
-        self.chart.canvas.draw()
-        self.blank_chart = self.chart.canvas.copy_from_bbox(self.chart.figure.bbox)
-        ax.set_visible(True)
-        legend.remove()
-        self.chart_with_curves = self.blank_chart
+        self.legends: dict[tuple[str, ...], Any] = {}
+        self.chart_with_curves = self._legend_alone(())
 
     def draw_map(self, settings: Settings) -> None:
         figure = self.map.figure
@@ -81,8 +76,9 @@ class Picture:
 
     def draw_chart(self, run: Recording | None, pinned: Recording | None) -> None:
         canvas, ax = self.chart.canvas, self.chart.ax
-        canvas.restore_region(self.blank_chart)
-        if run:
+        if run is None:
+            canvas.restore_region(self._legend_alone(()))
+        else:
             for curve in self.curves.values():
                 curve.set_data([], [])
             numbers, best, mean = _curves(run)
@@ -101,6 +97,8 @@ class Picture:
             ax.relim()
             ax.autoscale()
             ax.set_xlim(0, max(1, last.number, pinned.frames[-1].number if pinned else 0))
+            drawn = tuple(name for name, curve in self.curves.items() if np.size(curve.get_xdata()))
+            canvas.restore_region(self._legend_alone(drawn))
             ax.draw(canvas.get_renderer())
         self.chart_with_curves = canvas.copy_from_bbox(self.chart.figure.bbox)
 
@@ -125,6 +123,18 @@ class Picture:
             return None
         steps = [np.linspace(a, b, 2 + int(2 * np.hypot(*(b - a)))) for a, b in pairwise(points)]
         return np.asarray(self.map.ax.transData.inverted().transform(np.vstack([points[:1], *steps])))
+
+    def _legend_alone(self, names: tuple[str, ...]) -> Any:
+        """The chart's background, with a legend for these curves."""
+        if names not in self.legends:
+            figure, handles = self.chart.figure, [self.curves[name] for name in names]
+            legend = figure.legend(handles, names, loc="upper right", ncols=2, frameon=False, fontsize=9)
+            self.chart.ax.set_visible(False)
+            self.chart.canvas.draw()
+            self.chart.ax.set_visible(True)
+            legend.remove()
+            self.legends[names] = self.chart.canvas.copy_from_bbox(figure.bbox)
+        return self.legends[names]
 
     def _draw_solutions(self, run: Recording, generation: Generation, pinned: Recording | None, ax: Axes) -> None:
         line = self.world.line

@@ -60,6 +60,9 @@ def animated_png(pictures: list[Image.Image], delay: float) -> bytes:
     samples = [*pictures[:: max(1, len(pictures) // 5)], pictures[-1]]
     strip = np.vstack([np.asarray(sample) for sample in samples])
     palette = Image.fromarray(strip).quantize(128, Image.Quantize.MAXCOVERAGE)
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    colours[colours.min(axis=1) >= 248] = 255  # Pillow matches colours coarsely, and would tint the white.
+    palette.putpalette(colours.ravel().tolist())
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     file = io.BytesIO()
     first.save(file, "png", save_all=True, append_images=rest, duration=[delay] * len(rest) + [1500], loop=0)
