@@ -44,4 +44,4 @@ def _brightness(image: "Image") -> NDArray[np.floating]:
         return np.where(levels == image.info.get("transparency", -1), 1, levels / white)
     page = Image.new("RGBA", image.size, "white")
     page.alpha_composite(image.convert("RGBA"))
-    return np.asarray(page.convert("L")) / 255
+    return np.asarray(page.convert("L"), np.float64) / 255

@@ -84,7 +84,7 @@ def search(terrain: Terrain, x: int, y: int, goal_x: int, goal_y: int, slow_weig
     cost_to, parent = np.empty(len(flat)), np.empty(len(flat), np.int32)  # Valid where `is_seen`.
     is_seen[start], cost_to[start], parent[start] = True, 0.0, start
     keys, queue = np.zeros(256), np.full(256, start, np.int32)
-    waiting, cheapest = np.int64(1), min(1.0, slow_weight)
+    waiting, cheapest = len(queue[:1]), min(1.0, slow_weight)  # Not a literal 1, for which numba would compile anew.
     greed = cheapest * (1 + 100 * ROUNDING)  # Of equal estimates, the one nearest the goal goes first.
     while waiting and not is_closed[goal]:
         if waiting + 8 > len(queue):

@@ -86,7 +86,7 @@ def _biased_moves(bits: int, bias: float, length: Any, problem: GridProblem, siz
 
 def _walk_costs(bits: int, problem: GridProblem, genomes: Genomes, rng: Generator) -> Counted:
     costs, _ = _walk_all(bits, problem, genomes)
-    return Counted(costs, arrivals=np.count_nonzero(costs <= MISSED))
+    return Counted(costs, arrivals=int(np.count_nonzero(costs <= MISSED)))
 
 
 def _walked_path(bits: int, problem: GridProblem, genome: NDArray[Any], cost: float) -> Path:

@@ -136,7 +136,7 @@ class Path:
         self._measure(problem, _as_points(points))
 
     def _measure(self, problem: GridProblem, points: Points) -> None:
-        points.setflags(False)
+        points.setflags(write=False)
         length, cost, fault = measure_path(problem._terrain, points, problem._slow_weight)
         if fault >= 0:
             cell = check_cell(f"points[{fault}]", tuple(points[fault].tolist()), problem.grid.free)

@@ -76,7 +76,8 @@ def _wall_values(walls: Walls) -> set[Value]:
 def _gather(rows: Iterable[Row], name: str) -> Sheet:
     place_of_value: dict[Value, int] = {"": 0}
     place_of_text: dict[str, int] = {}
-    lines, coded = [], []
+    lines: list[int] = []
+    coded = []
     for line, cells in rows:
         if len(cells) == 1 and all(map(_NUMBER.fullmatch, cells[0].split())):  # As NumPy saves an array.
             cells = cells[0].split()

@@ -22,16 +22,18 @@ DEFAULT_WORLD = "marsh40"
 
 
 def grids(
-    problem: GridProblem | None = None,
+    problem: GridProblem | Grid | None = None,
     *,
     population: int | None = None,
     mutation_rate: float | None = None,
     delay_weight: float | None = None,
     seed: int = 0,
 ) -> Lab:
-    """Open the lab on a grid problem, by default a small marsh. It starts on `grids.IMPROVED`, with A* beside it."""
+    """Open the lab on a problem or a grid, by default a small marsh. It starts on `grids.IMPROVED`, with A* beside it."""
     source = DEFAULT_WORLD if problem is None else None
-    problem = GridProblem(load(DEFAULT_WORLD)) if problem is None else problem
+    problem = load(DEFAULT_WORLD) if problem is None else problem
+    if isinstance(problem, Grid):
+        problem = GridProblem(problem, *problem.ends())
     check_problem(problem)
     world = World(
         build=_build,

@@ -42,7 +42,7 @@ def grid(
 ) -> Axes:
     """Draw a grid, a problem or a path, and over it any named `paths`. One that does not arrive ends in a cross."""
     if isinstance(world, Path):
-        world, paths = world.problem, {"path": world, **(paths or {})}
+        return grid(world.problem, {"path": world, **(paths or {})}, legend=legend, ax=ax)
     if not isinstance(world, Grid | GridProblem):
         raise ValueError(f"plot.grid draws a Grid, a GridProblem or a Path, but got {type(world).__name__}.")
     free, slow = (world.free, world.delayed) if isinstance(world, Grid) else (world.grid.free, world.delayed)

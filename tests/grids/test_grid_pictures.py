@@ -60,6 +60,15 @@ def test_a_wall_that_cuts_off_the_goal_is_reported_and_the_eraser_recovers(open_
     assert lab.result.cost == pytest.approx(2 + 2 * 2**0.5)
 
 
+@pytest.mark.parametrize("recipe", ["Paper", "No heuristic"])
+def test_the_code_repeats_a_run_of_h_gap(open_lab, recipe):
+    lab = open_lab(grids.load("world20"))
+    lab._controls.recipe.value = recipe
+    exec(lab.code, names := {})
+    assert names["result"].best == lab.result.best
+    assert (lab.result.generations > 0) == (recipe == "No heuristic")
+
+
 def test_the_ends_stay_out_of_walls(open_lab):
     lab = open_lab(drawn("S.G#"))
     use(lab, "Paint wall", (0, 0))
