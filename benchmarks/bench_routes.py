@@ -98,19 +98,19 @@ def bench_improved_against_deap() -> None:
 
 def bench_growth() -> None:
     script = """
-import resource, sys, time, gaworkbench as gw
+import re, sys, time, gaworkbench as gw
 from gaworkbench import routes
 gw.evolve(routes.RouteProblem(routes.generate(9, seed=0), 0, 8), routes.IMPROVED)
 marks = [time.perf_counter()]
 graph = routes.read(sys.argv[1], nodes=sys.argv[2]); marks.append(time.perf_counter())
 problem = routes.RouteProblem(graph, 0, len(graph) - 1); marks.append(time.perf_counter())
 result = gw.evolve(problem, routes.IMPROVED.replace(population=int(sys.argv[3])), seed=0)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10)
+peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1024  # ru_maxrss would be the parent's.
 gap = result.cost / routes.dijkstra(problem).cost - 1
 print(marks[1] - marks[0], marks[2] - marks[1], result.seconds, result.generations, gap, peak)
 """
-    if sys.platform == "win32":
-        raise Skipped("peak memory is measured with the resource module, which Windows lacks")
+    if sys.platform != "linux":
+        raise Skipped("peak memory is read from /proc, which only Linux has")
     with tempfile.TemporaryDirectory() as folder:
         edges, places = Path(folder, "edges.csv"), Path(folder, "nodes.csv")
         for nodes, population in ((1000, 50), (1000, 500), (10_000, 50), (100_000, 50)):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["graph", "route", "route_front", "route_genes", "route_set"]
 
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.
+MAX_LETTERS = 300  # Of all the names together; likewise.
 ROAD = "#B8B8B8"
 HALO = withStroke(linewidth=2.5, foreground="white")
 
@@ -34,7 +35,7 @@ HALO = withStroke(linewidth=2.5, foreground="white")
 def graph(source: nx.Graph | routes.RouteProblem, *, labels: bool | None = None, ax: Axes | None = None) -> Axes:
     """Draw a graph, or a problem's, with its ends and delayed roads. Without coordinates the layout is ours.
 
-    A small graph gets its nodes' names, unless `labels` says otherwise, and arrows on its one-way streets.
+    A small graph gets arrows on its one-way streets and, if they are short or `labels` is True, its nodes' names.
     """
     drawing = Drawing.of(source)
     ax = drawing.draw(ax, labels)
@@ -156,7 +157,9 @@ class Drawing:
                 ax.annotate("", 0.4 * tail + 0.6 * head, (tail + head) / 2, arrowprops=arrow, zorder=1)
         xs, ys = self.xy.T
         ax.scatter(xs, ys, s=12 if is_small else 2, color=GREY, linewidths=0, zorder=3 if is_small else 1)
-        if is_small if labels is None else labels:
+        if labels is None:
+            labels = is_small and sum(len(str(node)) for node in graph) <= MAX_LETTERS
+        if labels:
             size = 7.5 if len(graph) > 25 else 10
             style: dict[str, Any] = {"fontsize": size, "color": INK, "path_effects": [HALO], "zorder": 31}
             for node, place in self.places.items():
