@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from gaworkbench._engine import Genomes, Indices, Mutate, check_count, kernel
 
+FEW_GENES = 2000
+
 
 def one_point(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
     """With probability `rate`, follow the mother up to a random cut and the father after it; else copy the mother."""
@@ -39,7 +41,10 @@ def order_crossover(problem: Any, mothers: Genomes, fathers: Genomes, rate: floa
 def flip_bits(problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Flip each bit with probability `rate`."""
     mutants = genomes.copy()
-    mutants.reshape(-1)[_sites(genomes.size, rate, rng)] ^= True
+    if mutants.size < FEW_GENES:  # Here NumPy's calls would cost more than the work.
+        _flip(mutants.ravel(), rate, rng.random(mutants.size))
+    else:
+        mutants.ravel()[_sites(mutants.size, rate, rng)] ^= True
     return mutants
 
 
@@ -65,7 +70,7 @@ def _redraw(values: int, problem: Any, genomes: Genomes, rate: float, rng: Gener
 
 def _sites(genes: int, rate: float, rng: Generator) -> Indices:
     """Pick each of so many genes with probability `rate`."""
-    if genes < 2000:
+    if genes < FEW_GENES:
         return (rng.random(genes) < rate).nonzero()[0]
     # The same distribution, for one draw a mutation and not one a gene.
     return rng.choice(genes, rng.binomial(genes, rate), replace=False, shuffle=False)
@@ -75,6 +80,13 @@ def _stretches(genomes: Genomes, rng: Generator) -> tuple[Indices, Indices]:
     """The first and last place of a random stretch of each genome, as columns."""
     ends = np.sort(rng.integers(genomes.shape[1], size=(len(genomes), 2)))
     return ends[:, :1], ends[:, 1:]
+
+
+@kernel
+def _flip(bits: Genomes, rate: float, draws: NDArray[np.float64]) -> None:
+    for gene in range(len(bits)):
+        if draws[gene] < rate:
+            bits[gene] = not bits[gene]
 
 
 @kernel

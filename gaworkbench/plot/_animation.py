@@ -59,7 +59,7 @@ def animated_png(pictures: list[Image.Image], delay: float) -> bytes:
     # One palette for all the frames, drawn from a few of them, makes the file a fraction of the size.
     samples = [*pictures[:: max(1, len(pictures) // 5)], pictures[-1]]
     strip = np.vstack([np.asarray(sample) for sample in samples])
-    palette = Image.fromarray(strip).quantize(128, Image.Quantize.MAXCOVERAGE)
+    palette = Image.fromarray(strip).quantize(255, Image.Quantize.MAXCOVERAGE)
     colours = np.reshape(palette.getpalette() or [], (-1, 3))
     colours[colours.min(axis=1) >= 248] = 255  # Pillow matches colours coarsely, and would tint the white.
     palette.putpalette(colours.ravel().tolist())
