@@ -126,7 +126,7 @@ def bench_theta_star_peer() -> None:
 
 
 def bench_smoothing_peer() -> None:
-    for name, grid, problems in peer_problems(10):
+    for name, grid, problems in peer_problems(100):  # Ten paths are over before the processor's caches are warm.
         paths = each(grids.astar, problems)
         lists = [path.points.tolist() for path in paths]
         ours = each(grids.smooth, paths)

@@ -165,8 +165,8 @@ def _trace_back(parent: Nodes, last: int, stride: int) -> Points:
 
 
 @kernel
-def cast_rays(terrain: Terrain, runs: Runs, points: Points, slow_weight: float) -> Points:
-    """Ko and Lee's pass. A ray that costs more than the stretch it skips counts as blocked."""
+def cast_rays(terrain: Terrain, runs: Runs, points: Points, slow_weight: float) -> tuple[Points, float]:
+    """Ko and Lee's pass: the points it keeps, and their length. A ray dearer than the stretch it skips is blocked."""
     kept, count = np.empty((len(points), 2), np.int64), 0
     origin_x, origin_y, stretch = points[0, 0], points[0, 1], 0.0
     view = _view_from(runs, origin_x, origin_y)
@@ -190,7 +190,10 @@ def cast_rays(terrain: Terrain, runs: Runs, points: Points, slow_weight: float) 
     if origin_x != points[-1, 0] or origin_y != points[-1, 1]:
         count += 1
         kept[count, 0], kept[count, 1] = points[-1, 0], points[-1, 1]
-    return kept[: count + 1]
+    length = 0.0
+    for i in range(count):
+        length += math.sqrt((kept[i + 1, 0] - kept[i, 0]) ** 2 + (kept[i + 1, 1] - kept[i, 1]) ** 2)
+    return kept[: count + 1], length
 
 
 class View(NamedTuple):

@@ -133,10 +133,7 @@ class Path:
 
     def __init__(self, problem: GridProblem, points: ArrayLike) -> None:
         check_problem(problem)
-        self._measure(problem, _as_points(points))
-
-    def _measure(self, problem: GridProblem, points: Points) -> None:
-        points.setflags(write=False)
+        points = _as_points(points)
         length, cost, fault = measure_path(problem._terrain, points, problem._slow_weight)
         if fault >= 0:
             cell = check_cell(f"points[{fault}]", tuple(points[fault].tolist()), problem.grid.free)
@@ -144,8 +141,7 @@ class Path:
                 f"The segment from points[{fault - 1}]={tuple(points[fault - 1].tolist())} to {cell} touches a wall. "
                 "A corner counts as touching; add a point that leads around it."
             )
-        item = points.item
-        reaches_goal = (item(0), item(1)) == problem.start and (item(-2), item(-1)) == problem.goal
+        reaches_goal = (*points[0].tolist(), *points[-1].tolist()) == (*problem.start, *problem.goal)
         vars(self).update(problem=problem, points=points, length=length, cost=cost, reaches_goal=reaches_goal)
 
     def __eq__(self, other: object) -> bool:
@@ -162,11 +158,16 @@ class Path:
         return f"Path({len(self.points):,} points, length={self.length:.6g}, cost={self.cost:.6g}{failure})"
 
 
-def path_through(problem: GridProblem, points: Points) -> Path:
-    """A path of a kernel's own points, which need no converting. That would take as long as a ray pass."""
-    path = object.__new__(Path)
-    path._measure(problem, points)
-    return path
+def short_cut(path: Path, points: Points, length: float) -> Path:
+    """The path with other points, known to be clear, between its ends. Checking them takes as long as a ray pass."""
+    if path.problem._slow_weight != 1:
+        return Path(path.problem, points)
+    points.setflags(write=False)
+    shorter = object.__new__(Path)
+    vars(shorter).update(
+        problem=path.problem, points=points, length=length, cost=length, reaches_goal=path.reaches_goal
+    )
+    return shorter
 
 
 def line_of_sight(grid: Grid, one: Cell, other: Cell) -> bool:

@@ -1,7 +1,7 @@
 """Taking the wiggles out of a path. Neither way makes it dearer, or lets it touch a wall."""
 
 from gaworkbench.grids._kernels import ROUNDING, candidates_near, cast_rays, cheapest_chain
-from gaworkbench.grids._problem import Path, path_through
+from gaworkbench.grids._problem import Path, short_cut
 
 MAX_ROUNDS = 200
 
@@ -25,7 +25,7 @@ def smooth(path: Path) -> Path:
             f"This needs a grids.Path, such as result.best or Path(problem, points), but got {type(path).__name__}."
         )
     problem = path.problem
-    return path_through(problem, cast_rays(problem._terrain, problem.grid._runs, path.points, problem._slow_weight))
+    return short_cut(path, *cast_rays(problem._terrain, problem.grid._runs, path.points, problem._slow_weight))
 
 
 def tighten(path: Path) -> Path:

@@ -57,6 +57,7 @@ def test_smoothing_never_touches_a_wall_or_costs_more(problem):
         smoothed, taut = grids.smooth(path), grids.tighten(path)
         for result in (smoothed, taut):
             assert_sound(result)
+            assert result.cost == grids.Path(problem, result.points).cost and not result.points.flags.writeable
             assert (result.points[[0, -1]] == path.points[[0, -1]]).all()
             assert result.reaches_goal == path.reaches_goal
         assert taut.cost <= smoothed.cost <= path.cost + 1e-9
