@@ -29,7 +29,7 @@ def grids(
     delay_weight: float | None = None,
     seed: int = 0,
 ) -> Lab:
-    """Open the lab on a problem or a grid, by default a small marsh. It starts on `grids.IMPROVED`, with A* beside it."""
+    """Open the lab on a problem or a grid, by default a marsh. It starts on `grids.IMPROVED`, with A* beside it."""
     source = DEFAULT_WORLD if problem is None else None
     problem = load(DEFAULT_WORLD) if problem is None else problem
     if isinstance(problem, Grid):
