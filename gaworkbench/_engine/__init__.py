@@ -9,7 +9,7 @@ from gaworkbench._engine._checks import (
     check_probability,
     check_seed,
 )
-from gaworkbench._engine._compile import kernel, kernel_seed
+from gaworkbench._engine._compile import allocating_subkernel, kernel, kernel_seed, subkernel
 from gaworkbench._engine._loop import evolve, generations
 from gaworkbench._engine._population import PADDING, Costs, Counted, Genomes, Indices, Population, stack
 from gaworkbench._engine._recipe import (
@@ -47,6 +47,7 @@ __all__ = [
     "Select",
     "Survive",
     "above_worst",
+    "allocating_subkernel",
     "best_distinct",
     "better_child",
     "check_count",
@@ -66,5 +67,6 @@ __all__ = [
     "kernel_seed",
     "roulette",
     "stack",
+    "subkernel",
     "tournament",
 ]

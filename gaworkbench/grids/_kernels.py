@@ -10,9 +10,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gaworkbench._engine import kernel
+from gaworkbench._engine import allocating_subkernel, kernel, subkernel
 from gaworkbench.grids._world import SLOW, STEPS, WALL, Runs, Terrain
-from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 
 Points: TypeAlias = NDArray[np.int64]  # A row a cell: x, y.
 Floats: TypeAlias = NDArray[np.float64]

@@ -21,12 +21,12 @@ from gaworkbench._engine import (
     kernel,
     kernel_seed,
     roulette,
+    subkernel,
 )
 from gaworkbench.grids._kernels import Points
 from gaworkbench.grids._problem import GridProblem, Path, check_problem
 from gaworkbench.grids._world import SLOW, STEPS, WALL, Cell, Terrain
 from gaworkbench.operators import flip_bits, one_point
-from gaworkbench.routes._subkernels import subkernel
 
 MISSED = 1e9  # A walk that does not arrive costs this, plus the distance left. Every arrival costs no more.
 MOVES = np.array(STEPS)

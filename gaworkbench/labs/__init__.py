@@ -1,13 +1,10 @@
-"""Exports whatever the world modules list in `__all__`."""
+"""Sliders over a live picture: a lab for each world, and the shell for one of your own."""
 
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from gaworkbench.labs._definition import Slider, World
+from gaworkbench.labs._grids import grids
+from gaworkbench.labs._routes import routes
+from gaworkbench.labs._shell import Lab
+from gaworkbench.labs._slime import slime
+from gaworkbench.labs._soccer import soccer
 
-
-def __getattr__(name: str) -> Any:
-    for path in sorted(Path(__file__).parent.glob("_[a-z]*.py")):
-        text = path.read_text(encoding="utf-8")
-        if "__all__" in text and f'"{name}"' in text.split("__all__")[1].split("]")[0]:
-            return getattr(import_module(f"{__name__}.{path.stem}"), name)
-    raise AttributeError(name)
+__all__ = ["Lab", "Slider", "World", "grids", "routes", "slime", "soccer"]

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from gaworkbench._engine import GA
 
-__all__ = ["Slider", "World"]
-
 Settings: TypeAlias = Mapping[str, Any]
 Stroke: TypeAlias = NDArray[np.float64]  # (n, 2) points without gaps, from press to release, in the map's x and y.
 Tool: TypeAlias = Callable[[Settings, Stroke], Settings]

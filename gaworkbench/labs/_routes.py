@@ -21,8 +21,6 @@ from gaworkbench.routes._problem import check_problem
 if TYPE_CHECKING:
     import networkx as nx
 
-__all__ = ["routes"]
-
 REACH = 0.03  # How near the mouse must come to a road, as a part of the map's size.
 MAX_PAPER_NODES = 200  # A larger map starts on the improved recipe.
 

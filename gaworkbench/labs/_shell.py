@@ -20,8 +20,6 @@ from gaworkbench.labs._picture import Picture
 from gaworkbench.labs._recording import Recording
 from gaworkbench.labs._runner import OnCompile, Runner
 
-__all__ = ["Lab"]
-
 REDRAW_SECONDS = 0.4  # How often a long run shows where it has got to.
 
 

@@ -10,14 +10,12 @@ from gaworkbench.grids._drawing import Drawing, format_drawing
 from gaworkbench.grids._read import write_drawing
 from gaworkbench.grids._world import Cell, Mask
 from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Slider, Stroke, World
-from gaworkbench.labs._grids import cell_at, cells_under
+from gaworkbench.labs._painting import BRUSHES, free_cell
 from gaworkbench.labs._shell import Lab
 from gaworkbench.plot._slime import draw_maze
 from gaworkbench.slime import IMPROVED, LAMARCKIAN, PAPER, Maze, MazeProblem, Slime, Walk, load, shortest_walk
 from gaworkbench.slime._problem import check_problem
 from gaworkbench.slime._simulate import BUMP_COST
-
-__all__ = ["slime"]
 
 RECIPES = {"Paper": PAPER, "Lamarckian": LAMARCKIAN, "Improved": IMPROVED}
 CHARTED = dict.fromkeys(RECIPES, "cost of a walk (an exit pays 1,000)") | {"Improved": "cost of a walk and a roam"}
@@ -42,7 +40,7 @@ def slime(
     world = World(
         build=_build,
         settings={
-            "walls": maze.walls,
+            "free": ~maze.walls,
             "delayed": maze.delayed,
             "start": maze.start,
             "goals": maze.goals,
@@ -63,13 +61,7 @@ def slime(
         cost_name="Moves and bumps of one walk",
         failure=_failure,
         charted={label: (words, np.asarray) for label, words in CHARTED.items()},
-        tools={
-            "Paint wall": _paint_wall,
-            "Paint mud": _paint_mud,
-            "Erase": _erase,
-            "Move start": _move_start,
-            "Move exit": _move_exit,
-        },
+        tools=BRUSHES | {"Move exit": _move_exit},
         code=_code,
         save=_save,
         file_name="my_maze.txt",
@@ -77,12 +69,12 @@ def slime(
     return Lab(world, recipe="Lamarckian", population=population, mutation_rate=mutation_rate, seed=seed)
 
 
-def _build(walls: Mask, delayed: Mask, start: Cell, goals: list[Cell], others: list[Maze], **rest: Any) -> MazeProblem:
-    return MazeProblem([Maze(walls, start, goals, delayed), *others], **rest)
+def _build(free: Mask, delayed: Mask, start: Cell, goals: list[Cell], others: list[Maze], **rest: Any) -> MazeProblem:
+    return MazeProblem([Maze(~free, start, goals, delayed), *others], **rest)
 
 
 def _draw(settings: Settings, ax: Axes) -> None:
-    draw_maze(ax, settings["walls"], settings["delayed"], settings["start"], settings["goals"])
+    draw_maze(ax, ~settings["free"], settings["delayed"], settings["start"], settings["goals"])
 
 
 def _walk(problem: MazeProblem, solution: Slime | Walk) -> Walk:
@@ -103,44 +95,18 @@ def _failure(problem: MazeProblem, solution: Slime) -> str:
     return "" if walk.solved else f"The best slime is still lost after {walk.steps:,} steps."
 
 
-def _paint_wall(settings: Settings, stroke: Stroke) -> Settings:
-    covered = cells_under(stroke, settings["walls"].shape)
-    for x, y in (settings["start"], *settings["goals"]):
-        covered[y, x] = False
-    return {"walls": settings["walls"] | covered, "delayed": settings["delayed"] & ~covered}
-
-
-def _paint_mud(settings: Settings, stroke: Stroke) -> Settings:
-    return {"delayed": settings["delayed"] | (cells_under(stroke, settings["walls"].shape) & ~settings["walls"])}
-
-
-def _erase(settings: Settings, stroke: Stroke) -> Settings:
-    return {name: settings[name] & ~cells_under(stroke, settings[name].shape) for name in ("walls", "delayed")}
-
-
-def _move_start(settings: Settings, stroke: Stroke) -> Settings:
-    return {"start": _free_cell(settings, stroke)}
-
-
 def _move_exit(settings: Settings, stroke: Stroke) -> Settings:
     """Move the exit that is nearest to where the mouse went down."""
     nearest = min(settings["goals"], key=lambda goal: float(np.hypot(*(stroke[0] - goal))))
-    return {"goals": (*(goal for goal in settings["goals"] if goal != nearest), _free_cell(settings, stroke))}
-
-
-def _free_cell(settings: Settings, stroke: Stroke) -> Cell:
-    x, y = cell_at(stroke, settings["walls"].shape)
-    if settings["walls"][y, x]:
-        raise ValueError(f"{(x, y)} is a wall. Choose a free cell, or erase the wall first.")
-    return x, y
+    return {"goals": (*(goal for goal in settings["goals"] if goal != nearest), free_cell(settings, stroke))}
 
 
 def _save(settings: Settings, path: Path) -> None:
-    write_drawing(Drawing(~settings["walls"], settings["delayed"], settings["start"], list(settings["goals"])), path)
+    write_drawing(Drawing(settings["free"], settings["delayed"], settings["start"], list(settings["goals"])), path)
 
 
 def _code(settings: Settings) -> str:
-    rows = format_drawing(Drawing(~settings["walls"], settings["delayed"], None, [])).split()
+    rows = format_drawing(Drawing(settings["free"], settings["delayed"], None, [])).split()
     mazes = "[maze, *lab.problem.mazes[1:]]" if settings["others"] else "[maze]"
     rest = ", ".join(f"{name}={settings[name]!r}" for name in ("delay_weight", "drying_time", "max_steps", "ties"))
     return "\n".join(

@@ -11,8 +11,6 @@ from gaworkbench.labs._shell import Lab
 from gaworkbench.plot._soccer import draw_defenders, draw_ground, mark_target
 from gaworkbench.soccer import PATH_IMPROVED, PATH_PAPER, Obstacle, Patch, PathProblem, Scene, best_path, load, write
 
-__all__ = ["soccer"]
-
 SCENE = [field.name for field in fields(Scene)]
 WEIGHTS_AND_LATTICE = [field.name for field in fields(PathProblem) if field.name != "scene"]
 GRIP = 1.0  # A press this many metres outside a disc still takes hold of it.

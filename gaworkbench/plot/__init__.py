@@ -1,13 +1,36 @@
-"""Exports whatever the world modules list in `__all__`."""
+"""Pictures. Each function draws on `ax=`, or on a new figure, and returns the axes; an animation returns an image."""
 
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from gaworkbench.plot._animation import animate
+from gaworkbench.plot._grids import grid, rays, search_by_search
+from gaworkbench.plot._routes import graph, route, route_front, route_genes, route_set
+from gaworkbench.plot._slime import maze, slime_history, slime_rules, slime_trail
+from gaworkbench.plot._soccer import animate_dribble, animate_match, formation, pitch
+from gaworkbench.plot._study import convergence, convergence_bands, heat_map, intervals, run_lengths, trade_off
+from gaworkbench.plot._style import panels
 
-
-def __getattr__(name: str) -> Any:
-    for path in sorted(Path(__file__).parent.glob("_[a-z]*.py")):
-        text = path.read_text(encoding="utf-8")
-        if "__all__" in text and f'"{name}"' in text.split("__all__")[1].split("]")[0]:
-            return getattr(import_module(f"{__name__}.{path.stem}"), name)
-    raise AttributeError(name)
+__all__ = [
+    "animate",
+    "animate_dribble",
+    "animate_match",
+    "convergence",
+    "convergence_bands",
+    "formation",
+    "graph",
+    "grid",
+    "heat_map",
+    "intervals",
+    "maze",
+    "panels",
+    "pitch",
+    "rays",
+    "route",
+    "route_front",
+    "route_genes",
+    "route_set",
+    "run_lengths",
+    "search_by_search",
+    "slime_history",
+    "slime_rules",
+    "slime_trail",
+    "trade_off",
+]

@@ -20,8 +20,6 @@ from gaworkbench.plot._style import use_installed_fonts
 if TYPE_CHECKING:
     import IPython.display
 
-__all__ = ["animate"]
-
 Frame = TypeVar("Frame")
 
 

@@ -20,8 +20,6 @@ from gaworkbench.plot._style import BLUE, GOAL, GREEN, INK, ORANGE, PURPLE, STAR
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["grid", "rays", "search_by_search"]
-
 # Ko and Lee draw the raw path in red and the smoothed one in blue.
 LINES: tuple[dict[str, Any], ...] = (
     {"color": VERMILION, "linewidth": 1.3},

@@ -24,8 +24,6 @@ from gaworkbench.routes._problem import check_problem
 if TYPE_CHECKING:
     import networkx as nx
 
-__all__ = ["graph", "route", "route_front", "route_genes", "route_set"]
-
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.
 MAX_LETTERS = 300  # Of all the names together; likewise.
 ROAD = "#B8B8B8"

@@ -38,8 +38,6 @@ from gaworkbench.slime._world import check_maze
 if TYPE_CHECKING:
     import IPython.display
 
-__all__ = ["maze", "slime_history", "slime_rules", "slime_trail"]
-
 WETNESS = LinearSegmentedColormap.from_list("wetness", [COLOURS["free"], SKY, BLUE])
 STEP = {"E": (1, 0), "W": (-1, 0), "S": (0, 1), "N": (0, -1)}
 MAX_FRAMES = 120

@@ -35,8 +35,6 @@ from gaworkbench.soccer._skills import SMALL_PITCH
 if TYPE_CHECKING:
     import IPython.display
 
-__all__ = ["animate_dribble", "animate_match", "formation", "pitch"]
-
 GRASS, CHALK, DEFENDER = "#E4F0DC", "#86A078", "#7A7A7A"
 RUNNERS = (BLUE, VERMILION, PURPLE, GREEN)
 SHAPES = "^DoP"  # By skill.

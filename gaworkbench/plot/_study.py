@@ -19,8 +19,6 @@ from gaworkbench.study._statistics import run_lengths as lengths_of
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["convergence", "convergence_bands", "heat_map", "intervals", "run_lengths", "trade_off"]
-
 _LABELS = {"hit": "runs that found the optimum", "gap": "mean gap to the optimum", "first_gap": "gap in generation 0"}
 
 

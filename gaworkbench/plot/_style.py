@@ -7,8 +7,6 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-__all__ = ["panels"]
-
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in their dashes as well.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, YELLOW = "#56B4E9", "#CC79A7", "#F0E442"

@@ -10,9 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gaworkbench._engine import Costs, Genomes, kernel
+from gaworkbench._engine import Costs, Genomes, kernel, subkernel
 from gaworkbench.routes._network import Floats, Nodes
-from gaworkbench.routes._subkernels import subkernel
 
 Dice: TypeAlias = NDArray[np.uint64]  # One number: the state of the generator.
 

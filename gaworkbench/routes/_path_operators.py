@@ -11,9 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from gaworkbench._engine import PADDING, Costs, Counted, Genomes, check_genomes, kernel, kernel_seed
+from gaworkbench._engine import (
+    PADDING,
+    Costs,
+    Counted,
+    Genomes,
+    allocating_subkernel,
+    check_genomes,
+    kernel,
+    kernel_seed,
+    subkernel,
+)
 from gaworkbench.routes._network import Floats, Network, Nodes, OnNetwork
-from gaworkbench.routes._subkernels import allocating_subkernel, subkernel
 
 MAX_BEND = 2.0  # Radians. A walk keeps this far, at most, to one side of its aim, so walks fan out into arcs.
 MAX_NOISE = 1.5  # Against the score of a step, which is about 1 straight ahead and -1 straight back.
