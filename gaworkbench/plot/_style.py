@@ -19,10 +19,9 @@ SERIES = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY)
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vP"
 
-_CJK_FONTS = (
-    *("Noto Sans CJK KR", "Noto Sans CJK SC", "Noto Sans CJK JP", "NanumGothic", "WenQuanYi Zen Hei"),
-    *("Malgun Gothic", "Microsoft YaHei", "Apple SD Gothic Neo", "PingFang SC", "Arial Unicode MS"),
-)
+_BOTH_SCRIPTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
+_KOREAN_FONTS = (*_BOTH_SCRIPTS, "NanumGothic", "Malgun Gothic", "Apple SD Gothic Neo")
+_CHINESE_FONTS = (*_BOTH_SCRIPTS, "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC")
 
 
 def panels(titles: Sequence[str], *, columns: int | None = None, size: tuple[float, float] = (4.2, 3.4)) -> list[Axes]:
@@ -64,4 +63,6 @@ def plain(text: object) -> str:
 def use_installed_fonts() -> None:
     """Let Korean and Chinese names fall back on a font that has them; matplotlib's own does not."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], *(name for name in _CJK_FONTS if name in installed)]
+    # Only the first for each script, as every further font slows all text down.
+    firsts = [next(filter(installed.__contains__, names), "") for names in (_KOREAN_FONTS, _CHINESE_FONTS)]
+    mpl.rcParams["font.family"] = list(dict.fromkeys(filter(None, [*mpl.rcParams["font.family"], *firsts])))
