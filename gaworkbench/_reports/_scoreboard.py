@@ -15,7 +15,10 @@ from gaworkbench.study._store import versions
 FORMAT = 1
 Board: TypeAlias = dict[str, Any]
 
-_INTRODUCTION = "Each verdict was computed by its notebook's run, by a rule that the notebook gives before the result."
+_INTRODUCTION = (
+    "Each verdict was computed by its notebook's run, by a rule that the notebook gives before the result. "
+    "The quick profile has too few runs to settle a close verdict; the full one is the record."
+)
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 1100px; margin: 2em auto; padding: 0 1em; }
 table { border-collapse: collapse; width: 100%; font-size: 14px; }

@@ -27,7 +27,7 @@ STYLES: dict[str, dict[str, Any]] = {
     "population": {"color": POPULATION, "linewidth": 1.6, "alpha": 0.45, "zorder": 20},
     "pinned": {"color": PINNED, "linewidth": 7, "alpha": 0.55, "zorder": 21},
     "best": {"color": EVOLVED, "linewidth": 3.5, "zorder": 22},
-    "exact": {"color": EXACT, "linewidth": 1.4, "linestyle": (0, (3, 2)), "zorder": 23},
+    "exact": {"color": EXACT, "linewidth": 1.4, "linestyle": (0, (3, 2)), "gapcolor": "white", "zorder": 23},
 }
 
 
@@ -65,7 +65,7 @@ class Picture:
             if own_legend := ax.get_legend():
                 own_legend.remove()
             names = {"exact": plain(self.world.exact_name)}
-            roles = [role for role in STYLES if role != "exact" or self.world.exact]
+            roles = ["population", "best", *["exact"] * bool(self.world.exact)]  # The chart names a pinned run.
             handles = [Line2D([], [], label=names.get(role, role), **STYLES[role]) for role in roles]
             handles += ax.get_legend_handles_labels()[0]  # type: ignore[arg-type]
             figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=9)

@@ -47,11 +47,11 @@ def route(
     drawing = Drawing.of(found.problem)
     ax = drawing.draw(ax, labels)
     name = "route" if exact is None else "GA"
-    ax.plot(*drawing.line(found.nodes).T, color=EVOLVED, linewidth=4, label=f"{name}: {found.cost:,.5g}")
+    ax.plot(*drawing.line(found.nodes).T, color=EVOLVED, linewidth=4, label=f"{name}: cost {found.cost:,.5g}")
     if exact is not None:
         points = drawing.line(exact.nodes).T
         ax.plot(*points, color="white", linewidth=1.6)  # So that the dashes show on the GA's dark line.
-        ax.plot(*points, color=EXACT, linewidth=1.6, linestyle=(0, (3, 2)), label=f"Dijkstra: {exact.cost:,.5g}")
+        ax.plot(*points, color=EXACT, linewidth=1.6, linestyle=(0, (3, 2)), label=f"Dijkstra: cost {exact.cost:,.5g}")
     return _legend(ax)
 
 
@@ -96,7 +96,9 @@ def route_front(found: Sequence[routes.Route], exact: Iterable[routes.Route] = (
     lengths, delays = [each.length for each in found], [each.delay for each in found]
     ax.step(lengths, delays, "o-", where="post", color=EVOLVED, markersize=5, label="front from one run")
     if rings := [(each.length, each.delay) for each in exact]:
-        ax.plot(*np.transpose(rings), "o", markersize=12, markerfacecolor="none", color=EXACT, label="exact")
+        ax.plot(
+            *np.transpose(rings), "o", markersize=12, markerfacecolor="none", color=EXACT, label="exact, for some β"
+        )
     ax.legend(edgecolor="none", fontsize=9)
     return ax
 

@@ -173,7 +173,7 @@ def _draw_run(ax: Axes, run: Dribble, time: float, style: dict[str, Any]) -> Non
     _mark(ax, here[0], "X" if is_over and run.collided else "o", style["color"], 10 if is_over else 7)
     if not is_over:
         plan = next(waypoints for made, waypoints in reversed(run.plans) if made <= time)
-        ax.plot(*plan.T, color=style["color"], linewidth=0.8, alpha=0.6, zorder=4)
+        ax.plot(*plan.T, color=style["color"], linestyle=style["linestyle"], linewidth=1, alpha=0.7, zorder=4)
 
 
 def _draw_plan(ax: Axes, problem: SkillProblem, plan: Plan) -> None:

@@ -58,7 +58,9 @@ def convergence_bands(
         ax.fill_between(places, low, high, color=style["color"], alpha=0.18, linewidth=0)
         ax.plot(places, median, **style)
     ax.set_xscale("log" if along else "linear")
-    return _finish(ax, optimum)
+    _finish(ax, optimum).set_ylim(top=ax.dataLim.y1 + 0.25 * ax.dataLim.height)
+    ax.legend(loc="upper right", edgecolor="none", fontsize=9)  # The curves fall away from this corner.
+    return ax
 
 
 def run_lengths(runs: pd.DataFrame, target: Target, *, ax: Axes | None = None) -> Axes:
