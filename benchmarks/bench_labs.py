@@ -4,14 +4,11 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-import nbformat
-
-from benchmarks.browser import LiveNotebook, chromium, find_chromium, jupyterlab, offline_page
+from benchmarks.browser import LiveNotebook, chromium, find_chromium, jupyterlab, offline_page, write_lab_notebook
 from benchmarks.report import Skipped, report
 
 SLIDERS = ("Population", "Mutation rate", "Delay weight")
 KEYS = ("ArrowRight", "ArrowLeft") * 4
-KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
 
 
 def bench_sliders() -> None:
@@ -19,9 +16,7 @@ def bench_sliders() -> None:
         raise Skipped("Chromium is not on PATH")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser, jupyterlab(Path(folder)) as address:
         for world in ("routes", "grids", "soccer"):
-            cell = nbformat.v4.new_code_cell(f"from gaworkbench import labs\nlab = labs.{world}()\nlab")
-            nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=KERNEL), Path(folder, f"{world}.ipynb"))
-            live = LiveNotebook(offline_page(browser, []), address, f"{world}.ipynb")
+            live = LiveNotebook(offline_page(browser, []), address, write_lab_notebook(Path(folder), world))
             for recipe in live.value("list(lab._recipes)"):
                 live.button(recipe).click()
                 live.page.wait_for_timeout(500)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+import nbformat
 from playwright.sync_api import Browser, Locator, Page, Route, expect, sync_playwright
 
 PATIENCE = 300_000  # Milliseconds; a notebook may have to compile its kernels on a busy machine.
@@ -100,6 +101,14 @@ def _port(server: subprocess.Popen[bytes], private: Path, log: Path) -> int:
             return int(json.loads(next(private.glob("*/jpserver-*.json")).read_text())["port"])
         time.sleep(0.2)
     raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
+
+
+def write_lab_notebook(folder: Path, world: str) -> str:
+    """Write a notebook that holds only a world's default lab, and return its name."""
+    cell = nbformat.v4.new_code_cell(f"from gaworkbench import labs\nlab = labs.{world}()\nlab")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), folder / f"{world}.ipynb")
+    return f"{world}.ipynb"
 
 
 class LiveNotebook:

@@ -239,7 +239,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
 
     def _show_generation(self, run: Recording, number: int, state: str = "") -> None:
         generation, self._shown = run.at(number), number
-        self._controls.canvas.png = self._picture.png(run, generation, self._pinned)
+        self._controls.canvas.show(self._picture.png(run, generation, self._pinned))
         lines = [f"<b>{escape(run.standing(generation.best))}</b>", escape(state + run.progress(generation))]
         if pinned := self._pinned:
             last = pinned.frames[-1]
@@ -266,7 +266,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         controls.stop.disabled = controls.play.disabled = controls.generation.disabled = True
         if self._edits_drawn == self._edits:  # The map without the old lines, for the next edit to mend.
             self._picture.draw_chart(None, None)
-            controls.canvas.png = self._picture.png(None, None, None)
+            controls.canvas.show(self._picture.png(None, None, None))
 
     # Display
 

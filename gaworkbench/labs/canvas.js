@@ -40,7 +40,7 @@ function render({ model, el }) {
   };
 
   image.classList.toggle("gw-editable", model.get("editable"));
-  model.on("change:png", show);
+  model.on("change:frame", show);
   show();
   return () => URL.revokeObjectURL(image.src);
 }
