@@ -155,7 +155,8 @@ class Picture:
         }
         for role, points in lines.items():
             style: dict[str, Any] = STYLES[role] | {"linestyle": [STYLES[role].get("linestyle", "-")]}
-            ax.add_collection(LineCollection(points, joinstyle="round", **style), autolim=False)
+            if points:  # matplotlib cannot colour the gaps of no lines.
+                ax.add_collection(LineCollection(points, joinstyle="round", **style), autolim=False)
 
 
 def _curves(run: Recording) -> tuple[list[int], list[float], list[float]]:

@@ -33,7 +33,7 @@ def use(lab, tool, *points):
 def test_a_route_is_drawn_through_its_nodes(town, slowed):
     route = routes.dijkstra(slowed)
     ax = plot.route(route, route)
-    assert legend(ax) == ["delayed", "start", "goal", "GA: 19.9", "Dijkstra: 19.9"]
+    assert legend(ax) == ["delayed", "start", "goal", "GA: cost 19.9", "Dijkstra: cost 19.9"]
     assert ax.lines[-1].get_xydata().tolist() == [list(town.nodes[node]["pos"]) for node in route.nodes]
 
 
