@@ -10,7 +10,7 @@ reports-full: setup  ## The same with every seed, into reports/full
 	$(BIN)/gaworkbench reproduce --profile full
 
 test: setup
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-bounds: setup  ## The solvers' tests, with numba checking every index; its cache does not tell the two builds apart
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/numba-bounds $(BIN)/pytest -n 2 $(addprefix tests/,engine routes grids soccer slime)

@@ -25,11 +25,11 @@ class Controls:
         )
         self.tool = widgets.ToggleButtons(options=list(world.tools), description="Mouse", **_label())
         self.canvas = Canvas(editable=bool(world.tools))
-        self.play = widgets.Play(max=0, interval=120, show_repeat=False)
+        # Not widgets.Play, which stops after one step once it has been displayed twice.
+        self.play = widgets.ToggleButton(description="Play", icon="play", layout={"width": "90px"})
         self.generation = widgets.IntSlider(
             max=0, description="Generation", layout={"width": "420px"}, **_label("auto")
         )
-        self.play_link = widgets.jslink((self.play, "value"), (self.generation, "value"))
         self.stop = widgets.Button(description="Stop run", disabled=True)
         self.pin = widgets.ToggleButton(description="Pin this run")
         self.show_code = widgets.ToggleButton(description="Show code")

@@ -10,6 +10,7 @@ from gaworkbench._engine import GA, Generation
 from gaworkbench.labs._definition import World
 
 MAX_FRAMES = 400
+PLAYED_FRAMES = 80
 MAX_BYTES = 200 * 2**20
 
 
@@ -35,6 +36,11 @@ class Recording:
     def at(self, number: int) -> Generation:
         """The last generation kept that is not after `number`."""
         return self.frames[bisect_right(self.frames, number, key=lambda frame: frame.number) - 1]
+
+    def played_after(self, number: int) -> int:
+        """The generation that playback shows next: it skips through a long run, and starts over from the end."""
+        last = self.frames[-1].number
+        return 0 if number >= last else min(last, number + max(self.stride, last // PLAYED_FRAMES))
 
     def standing(self, best: Any) -> str:
         """A solution beside the exact answer."""

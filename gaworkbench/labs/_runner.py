@@ -17,7 +17,7 @@ class Runner:
         self._tickets: dict[str, object] = {}
         self._last: Future[None] | None = None
 
-    def submit(self, kind: str, job: Callable[[Callable[[], bool]], None]) -> None:
+    def submit(self, kind: str, job: Callable[[Callable[[], bool]], None], *, is_awaited: bool = True) -> None:
         """Queue `job(is_replaced)`; a long job asks `is_replaced()` as it goes."""
         self._tickets[kind] = ticket = object()
 
@@ -31,10 +31,12 @@ class Runner:
             except Exception as error:  # Jupyter would show nothing of it.
                 self._on_error(error)
 
-        self._last = self._thread.submit(work)
+        future = self._thread.submit(work)
+        if is_awaited:
+            self._last = future
 
     def wait(self) -> None:
-        """Return when nothing is running or queued."""
+        """Return when no awaited job is running or queued."""
         while self._last and not self._last.done():
             self._last.result()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from html import escape
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
 
 import ipywidgets as widgets
@@ -21,6 +21,7 @@ from gaworkbench.labs._recording import Recording
 from gaworkbench.labs._runner import OnCompile, Runner
 
 REDRAW_SECONDS = 0.4  # How often a long run shows where it has got to.
+PLAY_SECONDS = 0.12  # How long playback shows a generation.
 
 
 class Lab(widgets.VBox):  # type: ignore[misc]
@@ -147,6 +148,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         controls.recipe.observe(self._on_switch, "value")
         controls.seed.observe(lambda _: self._restart(), "value")
         controls.generation.observe(lambda _: self._runner.submit("scrub", self._scrub), "value")
+        controls.play.observe(self._on_play, "value")
         controls.pin.observe(lambda _: self._runner.submit("pin", self._pin), "value")
         controls.show_code.observe(lambda _: self._runner.submit("code", lambda _: self._show_code()), "value")
         controls.stop.on_click(lambda _: setattr(self, "_is_stopped", True))
@@ -169,6 +171,11 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._is_switching = False
         self._restart()
 
+    def _on_play(self, change: Any) -> None:
+        change.owner.description, change.owner.icon = ("Pause", "pause") if change.new else ("Play", "play")
+        if change.new:
+            self._runner.submit("play", self._play, is_awaited=False)
+
     def _on_stroke(self, pixels: list[list[float]]) -> None:
         if (stroke := self._picture.stroke(pixels)) is not None:
             self.edit(**self._world.tools[self._controls.tool.value](self.settings, stroke))
@@ -185,6 +192,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
 
     def _restart(self) -> None:
         self._is_started, self._is_stopped = True, False
+        self._controls.play.value = False
         self._runner.submit("run", self._evolve)
 
     def _wait(self) -> None:
@@ -231,10 +239,9 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             run, last, "Running: " if is_running else "" if run.frames[-1].stop_reason else "Stopped: "
         )
         controls.stop.disabled = not is_running
-        for control in (controls.play, controls.generation):
-            with control.hold_sync():
-                control.max, control.value, control.disabled = last, last, is_running
-        controls.play.step = max(run.stride, last // 80)
+        controls.play.value, controls.play.disabled = False, is_running
+        with (scrubber := controls.generation).hold_sync():
+            scrubber.max, scrubber.value, scrubber.disabled = last, last, is_running
         self._show_code()
 
     def _show_generation(self, run: Recording, number: int, state: str = "") -> None:
@@ -249,6 +256,19 @@ class Lab(widgets.VBox):  # type: ignore[misc]
     def _scrub(self, is_replaced: Callable[[], bool]) -> None:
         if self._run and (number := self._controls.generation.value) != self._shown:
             self._show_generation(self._run, number)
+
+    def _play(self, is_replaced: Callable[[], bool]) -> None:
+        """Show one more generation and queue the next, so that other work gets its turn."""
+        controls, run, due = self._controls, self._run, perf_counter() + PLAY_SECONDS
+        if run and controls.play.value:
+            number = controls.generation.value = run.played_after(controls.generation.value)
+            self._show_generation(run, number)
+            if number < run.frames[-1].number and not is_replaced():
+                sleep(max(0.0, due - perf_counter()))
+                self._runner.submit("play", self._play, is_awaited=False)
+                return
+        if not is_replaced():
+            controls.play.value = False
 
     def _pin(self, is_replaced: Callable[[], bool]) -> None:
         self._pinned = self._run if self._controls.pin.value else None

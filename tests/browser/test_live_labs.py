@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import PATIENCE, LiveNotebook, jupyterlab, offline_page
+from benchmarks.browser import LiveNotebook, jupyterlab, offline_page
 from gaworkbench._files import bundled
 
-expect.set_options(timeout=PATIENCE)
+ANSWER = 90_000  # Milliseconds for a lab that is up to answer.
+expect.set_options(timeout=ANSWER)
 SLIDERS = {
     "Population": "lab.result.recipe.population",
     "Mutation rate": "lab.result.recipe.mutation_rate",
@@ -18,6 +19,12 @@ SLIDERS = {
 CLIPPED = """(lab) => [lab, ...lab.querySelectorAll("label, button, .widget-readout")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth)
     .map((each) => each.textContent)"""
+
+WATCH_GENERATIONS = r"""(status) => {
+    window.generations = [];
+    const note = () => generations.push(Number(status.textContent.match(/generation (\d+) of/)[1]));
+    new MutationObserver(note).observe(status, {childList: true, subtree: true});
+}"""
 
 
 def delay_a_road(live):
@@ -45,6 +52,17 @@ def drag_a_defender(live):
     x, y = live.value("lab.problem.scene.obstacles[0].position")
     live.drag((x, y), (x + 3, y - 4))
     assert live.value("lab.result.problem.scene.obstacles[0].position") == pytest.approx((x + 3, y - 4), abs=0.3)
+
+
+def play_the_run(live):
+    last = live.value("lab.result.generations")
+    expect(live.status).to_contain_text(f"generation {last} of {last},")
+    live.status.evaluate(WATCH_GENERATIONS)
+    live.button("Play").click()
+    live.page.wait_for_function(f"generations.at(-1) === {last}", timeout=ANSWER)
+    shown = live.page.evaluate("generations")
+    assert shown == sorted(shown) and shown[0] == 0 and len(shown) > min(last, 80) / 2
+    expect(live.button("Play")).to_be_visible()
 
 
 EDITS = {
@@ -82,9 +100,15 @@ def test_a_lab_answers_its_sliders_and_the_mouse(browser, name, tmp_path):
         expect(live.message).to_contain_text("Saved")
         assert len(list(tmp_path.glob("my_*"))) == 1
 
-        live.lab.locator(".widget-play button").first.click()  # Play, from the end, starts again at generation 0.
-        last = live.value("lab.result.generations")
-        expect(live.status).not_to_contain_text(f"generation {last} of")
-        expect(live.status).not_to_contain_text("generation 0 of")
+        play_the_run(live)
+        live.press("Generation", "Home")
+        expect(live.status).to_contain_text("generation 0 of")
+
+        live.button("Pin this run").click()
+        expect(live.status).to_contain_text("Pinned")
+        other = live.value("next(name for name in lab._recipes if name != lab._run.label)")
+        with live.new_picture():
+            live.button(other).click()
+        assert live.value("(lab._run.label, lab._pinned.label != lab._run.label)") == (other, True)
         live.page.screenshot(path=tmp_path / "lab.png")
     assert refused == []

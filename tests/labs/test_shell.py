@@ -89,6 +89,23 @@ def test_the_scrubber_and_the_pin_change_the_picture():
         assert f"Pinned: Cost: best {first.cost:g}" in controls.status.value
 
 
+def test_playback_runs_from_the_first_generation_to_the_last_unless_a_new_run_ends_it(monkeypatch):
+    monkeypatch.setattr("gaworkbench.labs._shell.PLAY_SECONDS", 0)
+    monkeypatch.setattr("gaworkbench.labs._recording.PLAYED_FRAMES", 5)
+    with toy_lab(ONES.replace(max_generations=23)) as lab:
+        controls, shown = lab._controls, []
+        assert lab.result.generations == 23
+        controls.generation.observe(lambda change: shown.append(change.new), "value")
+        controls.play.value = True
+        wait_for(lambda: not controls.play.value)
+        assert shown == [0, 4, 8, 12, 16, 20, 23]
+        assert "generation 23 of 23" in controls.status.value
+
+        controls.play.value = True
+        lab.sliders["bits"].value = 40
+        assert (lab.result.problem, controls.play.description, controls.generation.value) == (40, "Play", 23)
+
+
 def test_an_exception_shows_as_text_and_the_next_change_recovers():
     def fragile(bits, genomes, rng):
         return zeros(bits, genomes) if bits < 40 else {}["<script>"]
