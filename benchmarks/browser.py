@@ -103,9 +103,9 @@ def _port(server: subprocess.Popen[bytes], private: Path, log: Path) -> int:
     raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
 
 
-def write_lab_notebook(folder: Path, world: str) -> str:
-    """Write a notebook that holds only a world's default lab, and return its name."""
-    cell = nbformat.v4.new_code_cell(f"from gaworkbench import labs\nlab = labs.{world}()\nlab")
+def write_lab_notebook(folder: Path, world: str, arguments: str = "") -> str:
+    """Write a notebook that holds only a world's lab, and return its name."""
+    cell = nbformat.v4.new_code_cell(f"from gaworkbench import labs\nlab = labs.{world}({arguments})\nlab")
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), folder / f"{world}.ipynb")
     return f"{world}.ipynb"

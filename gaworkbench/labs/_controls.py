@@ -14,11 +14,16 @@ class Controls:
     """Widgets without behaviour; the shell wires them up."""
 
     def __init__(self, world: World, settings: Settings, label: str, recipe: GA, seed: int) -> None:
-        self.sliders = {
-            "population": _slider(Slider("Population", 4, world.max_population, 2), recipe.population),
-            "mutation_rate": _slider(Slider("Mutation rate", 0.0, 1.0, 0.001), recipe.mutation_rate),
-        } | {name: _slider(slider, settings[name]) for name, slider in world.sliders.items()}
+        self._ranges = {
+            "population": Slider("Population", 4, world.max_population, 1),
+            "mutation_rate": Slider("Mutation rate", 0.0, 1.0, 0.001),
+            **world.sliders,
+        }
+        values = {"population": recipe.population, "mutation_rate": recipe.mutation_rate, **settings}
+        self.sliders = {name: _slider(slider, values[name]) for name, slider in self._ranges.items()}
         self.show_recipe(recipe)
+        for name in world.sliders:
+            self.show_value(name, settings[name])
         self.recipe = widgets.ToggleButtons(options=list(world.recipes), value=label, description="Recipe", **_label())
         self.seed = widgets.BoundedIntText(
             seed, max=max(seed, 2**53), description="Seed", layout={"width": "130px"}, **_label("auto")
@@ -51,12 +56,24 @@ class Controls:
 
     def show_recipe(self, recipe: GA) -> None:
         """Set the recipe's two sliders. Useful rates differ a hundredfold between recipes, so the scale follows."""
-        population, rate = self.sliders["population"], self.sliders["mutation_rate"]
-        population.min, population.max = min(population.min, recipe.population), max(population.max, recipe.population)
-        population.value = recipe.population
         usual = max(recipe.mutation_rate or 0.005, 1e-4)
-        rate.max, rate.step = min(1.0, 20 * usual), 10 ** math.floor(math.log10(usual / 2))
-        rate.value = recipe.mutation_rate
+        scale = {"high": min(1.0, 20 * usual), "step": 10 ** math.floor(math.log10(usual / 2))}
+        self._ranges["mutation_rate"] = self._ranges["mutation_rate"]._replace(**scale)
+        self.show_value("population", recipe.population)
+        self.show_value("mutation_rate", recipe.mutation_rate)
+
+    def show_value(self, name: str, value: float) -> None:
+        """Move a slider. The browser rounds to the nearest step, so the range and the step are fitted to the value."""
+        widget, (_, low, high, step) = self.sliders[name], self._ranges[name]
+        low, high = min(low, value), max(high, value)
+        steps = (value - low) / step
+        if not math.isclose(steps, round(steps)):
+            step = 1 if isinstance(widget, widgets.IntSlider) else (value - low) / math.ceil(steps)
+        _set_quietly(widget, min=low, max=high, step=step, value=value)
+
+    def show_last_generation(self, last: int, is_running: bool) -> None:
+        self.stop.disabled, self.play.disabled, self.play.value = not is_running, is_running, False
+        _set_quietly(self.generation, max=last, value=last, disabled=is_running)
 
     def close(self) -> None:
         for widget in [*self.sliders.values(), *self.rows, *vars(self).values()]:
@@ -71,15 +88,19 @@ def _label(width: str = "120px") -> dict[str, Any]:
 def _slider(slider: Slider, value: float) -> Any:
     whole = all(isinstance(number, int) for number in (*slider[1:], value))
     return (widgets.IntSlider if whole else widgets.FloatSlider)(
-        value=value,
-        min=min(slider.low, value),
-        max=max(slider.high, value),
-        step=slider.step,
         description=slider.label,
         readout_format="d" if whole else ".4",
         layout={"width": "400px"},
         **_label("120px" if len(slider.label) < 17 else "auto"),
     )
+
+
+def _set_quietly(slider: Any, **traits: Any) -> None:
+    """Keep a slider's views from answering: one that still has the old range would send back a value within it."""
+    with slider.hold_sync(), slider.hold_trait_notifications():
+        for name, value in {"continuous_update": False, **traits}.items():
+            setattr(slider, name, value)
+    slider.continuous_update = True
 
 
 def _text(name: str) -> Any:

@@ -44,8 +44,8 @@ def routes(
     definition = World(
         build=partial(dataclasses.replace, problem),
         settings=settings if delay_weight is None else settings | {"delay_weight": delay_weight},
-        recipes={"Lee 2009": world.PAPER, "Improved": world.IMPROVED},
-        recipe_code={"Lee 2009": "routes.PAPER", "Improved": "routes.IMPROVED"},
+        recipes={"Paper": world.PAPER, "Improved": world.IMPROVED},
+        recipe_code={"Paper": "routes.PAPER", "Improved": "routes.IMPROVED"},
         sliders={"delay_weight": DELAY_WEIGHT},
         draw=partial(_draw, drawing),
         line=lambda _, route: drawing.line(route.nodes),
@@ -60,7 +60,7 @@ def routes(
         save=partial(_save, problem),
         file_name="my_roads.graphml",
     )
-    recipe = "Lee 2009" if len(problem.nodes) <= MAX_PAPER_NODES else "Improved"
+    recipe = "Paper" if len(problem.nodes) <= MAX_PAPER_NODES else "Improved"
     return Lab(definition, recipe=recipe, population=population, mutation_rate=mutation_rate, seed=seed)
 
 

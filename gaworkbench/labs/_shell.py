@@ -1,6 +1,7 @@
 """The shell that every lab shares: what happens when a control moves."""
 
 import base64
+import math
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -69,7 +70,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._error: Exception | None = None
         self._saved: set[Path] = set()
         self._edits, self._edits_drawn, self._shown = 0, -1, -1
-        self._is_started = self._is_stopped = self._is_switching = False
+        self._is_started = self._is_stopped = False
         super().__init__(self._controls.rows)
         self.add_class("gw-lab")
         self._connect()
@@ -118,9 +119,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self.settings = self.settings | changes
         self._edits += 1
         for name in changes.keys() & self.sliders.keys():
-            slider, value = self.sliders[name], changes[name]
-            slider.min, slider.max = min(slider.min, value), max(slider.max, value)
-            slider.value = value
+            self._controls.show_value(name, changes[name])
         self._restart()
 
     def save(self, path: FilePath) -> None:
@@ -156,7 +155,8 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         controls.canvas.on_msg(lambda _, message, buffers: self._attempt(partial(self._on_stroke, message["stroke"])))
 
     def _on_slider(self, name: str, change: Any) -> None:
-        if self._is_switching:
+        present = self.settings[name] if name in self._world.sliders else getattr(self.recipe, name)
+        if math.isclose(change.new, present):  # Our own doing, or the browser's echo of it with a rounding error.
             return
         value = change.new if isinstance(change.new, int) else float(f"{change.new:.12g}")  # Not 0.30000000000000004.
         if name in self._world.sliders:
@@ -166,9 +166,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._restart()
 
     def _on_switch(self, change: Any) -> None:
-        self._is_switching = True
         self._controls.show_recipe(self.recipe)
-        self._is_switching = False
         self._restart()
 
     def _on_play(self, change: Any) -> None:
@@ -238,10 +236,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._show_generation(
             run, last, "Running: " if is_running else "" if run.frames[-1].stop_reason else "Stopped: "
         )
-        controls.stop.disabled = not is_running
-        controls.play.value, controls.play.disabled = False, is_running
-        with (scrubber := controls.generation).hold_sync():
-            scrubber.max, scrubber.value, scrubber.disabled = last, last, is_running
+        controls.show_last_generation(last, is_running)
         self._show_code()
 
     def _show_generation(self, run: Recording, number: int, state: str = "") -> None:

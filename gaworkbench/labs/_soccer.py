@@ -37,8 +37,8 @@ def soccer(
         settings={
             name: getattr(problem.scene if name in SCENE else problem, name) for name in SCENE + WEIGHTS_AND_LATTICE
         },
-        recipes={"Zhou and Wen 2017": PATH_PAPER, "Improved": PATH_IMPROVED},
-        recipe_code={"Zhou and Wen 2017": "soccer.PATH_PAPER", "Improved": "soccer.PATH_IMPROVED"},
+        recipes={"Paper": PATH_PAPER, "Improved": PATH_IMPROVED},
+        recipe_code={"Paper": "soccer.PATH_PAPER", "Improved": "soccer.PATH_IMPROVED"},
         sliders={
             "delay_weight": DELAY_WEIGHT,
             "length_weight": Slider("Length weight", 10.0, 1000.0, 10.0),

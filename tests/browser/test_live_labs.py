@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import LiveNotebook, jupyterlab, offline_page
+from benchmarks.browser import LiveNotebook, jupyterlab, offline_page, write_lab_notebook
 from gaworkbench._files import bundled
 
 ANSWER = 90_000  # Milliseconds for a lab that is up to answer.
@@ -110,5 +110,22 @@ def test_a_lab_answers_its_sliders_and_the_mouse(browser, name, tmp_path):
         with live.new_picture():
             live.button(other).click()
         assert live.value("(lab._run.label, lab._pinned.label != lab._run.label)") == (other, True)
+        assert live.value(f"lab.result.recipe == lab._world.recipes[{other!r}]")
         live.page.screenshot(path=tmp_path / "lab.png")
     assert refused == []
+
+
+def test_the_browser_keeps_values_that_fall_between_steps_and_stops_a_long_run(browser, tmp_path):
+    name = write_lab_notebook(tmp_path, "routes", "population=33, mutation_rate=1 / 30, delay_weight=1.33")
+    with jupyterlab(tmp_path) as address, closing(LiveNotebook(offline_page(browser, []), address, name)) as live:
+        for recipe, expected in (("Improved", (50, 0.2, 1.33)), ("Paper", (33, 1 / 30, 1.33))):
+            with live.new_picture():
+                live.button(recipe).click()
+            assert live.value(f"({', '.join(SLIDERS.values())})") == expected
+
+        endless = "lab.recipe.replace(max_generations=10**9, stall_generations=None)"
+        live.value(f"lab._recipes.update(Paper={endless})")
+        live.handle("Population").press("ArrowRight")
+        expect(live.status).to_contain_text("Running")
+        live.button("Stop run").click()
+        expect(live.status).to_contain_text("Stopped")
