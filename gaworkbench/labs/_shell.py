@@ -13,7 +13,7 @@ from typing import Any
 import ipywidgets as widgets
 from numba.core import event
 
-from gaworkbench._engine import GA, NOT_MATHEMATICS, Result, check_seed, generations
+from gaworkbench._engine import GA, NOT_MATHEMATICS, Result, check_number, check_seed, generations
 from gaworkbench._files import FilePath
 from gaworkbench.labs._controls import Controls
 from gaworkbench.labs._definition import Settings, World
@@ -116,9 +116,12 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         """Change settings, as the mouse does, and run again."""
         if unknown := changes.keys() - self.settings.keys():
             raise ValueError(f"This lab has no setting {min(unknown)!r}. Its settings are {list(self.settings)}.")
+        slid = changes.keys() & self.sliders.keys()
+        for name in slid:
+            check_number(name, changes[name])
         self.settings = self.settings | changes
         self._edits += 1
-        for name in changes.keys() & self.sliders.keys():
+        for name in slid:
             self._controls.show_value(name, changes[name])
         self._restart()
 

@@ -54,6 +54,14 @@ def test_each_recipe_keeps_its_own_sliders():
         assert (lab.result.recipe.population, lab.sliders["mutation_rate"].value) == (40, 0.03)
 
 
+@pytest.mark.parametrize("bits", [float("nan"), float("inf"), "many"])
+def test_an_edit_that_no_slider_can_show_is_refused_and_changes_nothing(bits):
+    with toy_lab() as lab:
+        with pytest.raises(ValueError, match="bits is a finite number"):
+            lab.edit(bits=bits)
+        assert lab.result.problem == 30
+
+
 def test_a_burst_of_changes_ends_on_the_picture_of_the_last():
     with toy_lab() as lab, toy_lab(settings={"bits": 59}) as calm:
         for bits in range(10, 60):
