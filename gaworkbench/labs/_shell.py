@@ -149,7 +149,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             slider.observe(partial(self._on_slider, name), "value")
         controls.recipe.observe(self._on_switch, "value")
         controls.seed.observe(lambda _: self._restart(), "value")
-        controls.generation.observe(lambda _: self._runner.submit("scrub", self._scrub), "value")
+        controls.generation.observe(self._on_scrub, "value")
         controls.play.observe(self._on_play, "value")
         controls.pin.observe(lambda _: self._runner.submit("pin", self._pin), "value")
         controls.show_code.observe(lambda _: self._runner.submit("code", lambda _: self._show_code()), "value")
@@ -171,6 +171,10 @@ class Lab(widgets.VBox):  # type: ignore[misc]
     def _on_switch(self, change: Any) -> None:
         self._controls.show_recipe(self.recipe)
         self._restart()
+
+    def _on_scrub(self, change: Any) -> None:
+        # Playback moves the scrubber at every step, and `result` must not wait for all of them.
+        self._runner.submit("scrub", self._scrub, is_awaited=not self._controls.play.value)
 
     def _on_play(self, change: Any) -> None:
         change.owner.description, change.owner.icon = ("Pause", "pause") if change.new else ("Play", "play")

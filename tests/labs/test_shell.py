@@ -114,6 +114,15 @@ def test_playback_runs_from_the_first_generation_to_the_last_unless_a_new_run_en
         assert (lab.result.problem, controls.play.description, controls.generation.value) == (40, "Play", 23)
 
 
+def test_reading_the_result_does_not_wait_for_playback_to_end():
+    with toy_lab(ONES.replace(max_generations=80)) as lab:
+        controls, first = lab._controls, lab.result
+        controls.play.value = True
+        wait_for(lambda: 0 < controls.generation.value < 80)
+        assert lab.result.cost == first.cost
+        assert controls.play.value
+
+
 def test_an_exception_shows_as_text_and_the_next_change_recovers():
     def fragile(bits, genomes, rng):
         return zeros(bits, genomes) if bits < 40 else {}["<script>"]
