@@ -37,7 +37,7 @@ setup: .venv/installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirements requirements.lock --editable .
 	touch $@
 
-.venv/compiled: .venv/installed $(wildcard gaworkbench/*/*.py gaworkbench/*/*/*.py)
+.venv/compiled: .venv/installed $(wildcard gaworkbench/*.py gaworkbench/*/*.py)
 	$(BIN)/python compile_solvers.py
 	touch $@
 

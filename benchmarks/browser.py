@@ -17,7 +17,7 @@ from urllib.parse import quote, urlsplit
 import nbformat
 from playwright.sync_api import Browser, Locator, Page, Route, expect, sync_playwright
 
-from gaworkbench.labs._picture import WIDTH
+from gaworkbench.labs.picture import WIDTH
 
 PATIENCE = 300_000  # Milliseconds; a notebook may have to compile its kernels on a busy machine.
 _QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")

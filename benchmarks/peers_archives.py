@@ -15,7 +15,7 @@ from ribs.schedulers import Scheduler
 
 import gaworkbench as gw
 from gaworkbench import operators
-from gaworkbench._engine import hypervolume
+from gaworkbench._population import hypervolume
 
 SIZE, GENERATIONS, GENES, SIGMA, JOINTS, SHAPE = 100, 200, 30, 0.1, 12, (50, 50)
 Floats = NDArray[np.float64]

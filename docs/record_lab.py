@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.browser import LiveNotebook, chromium, jupyterlab, offline_page, write_lab_notebook
-from gaworkbench.plot._animation import animated_png
+from gaworkbench.plot.style import animated_png
 
 
 def main() -> None:

@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gaworkbench._engine import GA, Counted, Encoding, Generation, NoRouteError, Population, Result, evolve, generations
+from gaworkbench._checks import NoRouteError
+from gaworkbench._population import Counted, Population
+from gaworkbench.ga import GA, Encoding, Generation, Result, evolve, generations
 
 if TYPE_CHECKING:
     from gaworkbench.study import sweep

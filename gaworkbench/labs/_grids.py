@@ -7,16 +7,19 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaworkbench._cells import Cell, Mask
-from gaworkbench._engine import GA, check_type
+from gaworkbench._cells.masks import Cell, Mask
+from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath
-from gaworkbench.grids import IMPROVED, PAPER, Grid, GridProblem, astar, distance_left, load, move_strings, read, write
-from gaworkbench.labs._code import expression
-from gaworkbench.labs._definition import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, World
-from gaworkbench.labs._painting import BRUSHES, PAINTS, free_cell
-from gaworkbench.labs._saved import saved_path
-from gaworkbench.labs._shell import Lab
-from gaworkbench.plot import draw_cells, mark_ends
+from gaworkbench.ga import GA
+from gaworkbench.grids.exact import astar
+from gaworkbench.grids.files import load, read, write
+from gaworkbench.grids.improved import IMPROVED
+from gaworkbench.grids.paper import PAPER, distance_left, move_strings
+from gaworkbench.grids.problem import Grid, GridProblem
+from gaworkbench.labs.lab import Lab, expression, saved_path
+from gaworkbench.labs.painting import BRUSHES, PAINTS, free_cell
+from gaworkbench.labs.world import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, World
+from gaworkbench.plot.cells import draw_cells, mark_ends
 
 DEFAULT_WORLD = "marsh40"
 

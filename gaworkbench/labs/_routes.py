@@ -11,15 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gaworkbench import routes as world
-from gaworkbench._engine import GA
 from gaworkbench._files import FilePath
 from gaworkbench._paths import Floats
-from gaworkbench.labs._code import expression
-from gaworkbench.labs._definition import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, Stroke, World
-from gaworkbench.labs._saved import saved_path
-from gaworkbench.labs._shell import Lab
-from gaworkbench.plot import Drawing
-from gaworkbench.routes import Edge, check_graph
+from gaworkbench.ga import GA
+from gaworkbench.labs.lab import Lab, expression, saved_path
+from gaworkbench.labs.world import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, Stroke, World
+from gaworkbench.plot.networks import Drawing
+from gaworkbench.routes.problem import Edge, check_graph
 
 if TYPE_CHECKING:
     import networkx as nx

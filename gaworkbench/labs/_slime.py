@@ -7,28 +7,22 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaworkbench._cells import Cell, Drawing, Mask, format_drawing, read_drawing, write_drawing
-from gaworkbench._engine import GA, check_type
+from gaworkbench._cells.drawings import Drawing, format_drawing
+from gaworkbench._cells.files import read_drawing, write_drawing
+from gaworkbench._cells.masks import Cell, Mask
+from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath
-from gaworkbench.labs._code import expression
-from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Slider, Stroke, World
-from gaworkbench.labs._painting import BRUSHES, PAINTS, free_cell
-from gaworkbench.labs._saved import saved_path, sliders_file
-from gaworkbench.labs._shell import Lab
-from gaworkbench.plot import draw_maze
-from gaworkbench.slime import (
-    BUMP_COST,
-    IMPROVED,
-    LAMARCKIAN,
-    PAPER,
-    Maze,
-    MazeProblem,
-    Slime,
-    Walk,
-    load,
-    read,
-    shortest_walk,
-)
+from gaworkbench.ga import GA
+from gaworkbench.labs.lab import Lab, expression, saved_path, sliders_file
+from gaworkbench.labs.painting import BRUSHES, PAINTS, free_cell
+from gaworkbench.labs.world import DELAY_WEIGHT, Settings, Slider, Stroke, World
+from gaworkbench.plot.cells import draw_maze
+from gaworkbench.slime.exact import shortest_walk
+from gaworkbench.slime.files import load, read
+from gaworkbench.slime.improved import IMPROVED
+from gaworkbench.slime.paper import LAMARCKIAN, PAPER
+from gaworkbench.slime.problem import BUMP_COST, Maze, MazeProblem, Walk
+from gaworkbench.slime.rules import Slime
 
 RECIPES = {"Paper": PAPER, "Lamarckian": LAMARCKIAN, "Improved": IMPROVED}
 CHARTED = dict.fromkeys(RECIPES, "cost of a walk (an exit pays 1,000)") | {"Improved": "cost of a walk and a roam"}

@@ -9,25 +9,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaworkbench._engine import GA, check_type
+from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath
-from gaworkbench.labs._definition import DELAY_WEIGHT, Settings, Slider, Stroke, World
-from gaworkbench.labs._picture import ABOVE_LINES
-from gaworkbench.labs._saved import saved_path
-from gaworkbench.labs._shell import Lab
-from gaworkbench.plot import draw_defenders, draw_ground, mark_target
-from gaworkbench.soccer import (
-    PATH_IMPROVED,
-    PATH_PAPER,
-    Obstacle,
-    Patch,
-    PathProblem,
-    Scene,
-    best_path,
-    load,
-    read,
-    write,
-)
+from gaworkbench.ga import GA
+from gaworkbench.labs.lab import Lab, saved_path
+from gaworkbench.labs.picture import ABOVE_LINES
+from gaworkbench.labs.world import DELAY_WEIGHT, Settings, Slider, Stroke, World
+from gaworkbench.plot.pitches import draw_defenders, draw_ground, mark_target
+from gaworkbench.soccer.exact import best_path
+from gaworkbench.soccer.files import load, read, write
+from gaworkbench.soccer.improved import PATH_IMPROVED
+from gaworkbench.soccer.paper import PATH_PAPER
+from gaworkbench.soccer.problem import Obstacle, Patch, PathProblem, Scene
 
 SCENE = [field.name for field in fields(Scene)]
 WEIGHTS_AND_LATTICE = [field.name for field in fields(PathProblem) if field.name != "scene"]

@@ -1,20 +1,10 @@
 """Ready-made parts for a recipe of your own: encodings, selection, crossover, mutation and survival."""
 
-from gaworkbench._engine import (
-    above_worst,
-    best_distinct,
-    better_child,
-    elitism,
-    in_turn,
-    inverse,
-    nsga2,
-    roulette,
-    tournament,
-)
-from gaworkbench.operators._controls import annealing, hill_climbing, no_crossover, no_mutation, random_search
-from gaworkbench.operators._encodings import Solution, bit_strings, integers, one_by_one, permutations, reals
-from gaworkbench.operators._map_elites import map_elites
-from gaworkbench.operators._variation import (
+from gaworkbench.operators.controls import annealing, hill_climbing, no_crossover, no_mutation, random_search
+from gaworkbench.operators.encodings import Solution, bit_strings, integers, one_by_one, permutations, reals
+from gaworkbench.operators.selection import above_worst, in_turn, inverse, roulette, tournament
+from gaworkbench.operators.survival import best_distinct, better_child, elitism, map_elites, nsga2
+from gaworkbench.operators.variation import (
     flip_bits,
     gaussian,
     one_point,

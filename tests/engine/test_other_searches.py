@@ -11,7 +11,8 @@ from toy import ONES, zeros
 
 import gaworkbench as gw
 from gaworkbench import operators, plot
-from gaworkbench._engine import hypervolume, standings, watch_breeding
+from gaworkbench._population import hypervolume, standings
+from gaworkbench.ga import watch_breeding
 
 
 def zdt1(problem, genomes):

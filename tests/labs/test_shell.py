@@ -14,6 +14,7 @@ from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
 from gaworkbench import labs, operators, routes
+from gaworkbench.labs.offline import RECORD_VARIABLE, RECORDED_TYPE
 
 
 def toy_lab(recipe=ONES, **parts):
@@ -161,9 +162,9 @@ def test_a_walled_off_map_reopens_and_can_be_mended(world, tmp_path):
 
 
 def test_a_recorded_frame_is_the_live_labs(monkeypatch):
-    monkeypatch.setenv(labs.RECORD_VARIABLE, "1")
+    monkeypatch.setenv(RECORD_VARIABLE, "1")
     with closing(labs.routes()) as lab:
-        text = lab._repr_mimebundle_()[labs.RECORDED_TYPE]["runs"]
+        text = lab._repr_mimebundle_()[RECORDED_TYPE]["runs"]
         recorded = json.loads(gzip.decompress(base64.b64decode(text)))
         assert len(text) < 2e6
         for name, stops in zip(lab.sliders, recorded["sliders"], strict=True):

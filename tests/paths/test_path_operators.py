@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 import gaworkbench as gw
-from gaworkbench import grids, operators, routes
-from gaworkbench._paths import _operators
+from gaworkbench import _paths, grids, operators, routes
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +68,12 @@ def test_local_search_is_counted():
 def test_one_seed_gives_one_run_for_any_threads_and_batches(city, monkeypatch):
     def run(threads, batch):
         monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
-        monkeypatch.setattr(_operators, "BATCH", batch)
+        monkeypatch.setattr(_paths, "BATCH", batch)
         result = gw.evolve(city, routes.IMPROVED.replace(max_generations=5), seed=0)
         return result.best, result.history[["mean", "evaluations", "steps"]].dropna().to_numpy().tolist()
 
     alone = run(os.environ.get("NUMBA_NUM_THREADS", "1"), 10**9)  # This also compiles, before the setting changes.
-    monkeypatch.setattr(_operators, "HEAVY", 0)
+    monkeypatch.setattr(_paths, "HEAVY", 0)
     assert alone == run("1", 1) == run("2", 10**9) == run("7", 500)
 
 

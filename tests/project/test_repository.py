@@ -14,7 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 
 import gaworkbench
-from gaworkbench._reports._notebooks import default_parameters
+from gaworkbench.reports.notebooks import default_parameters
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))

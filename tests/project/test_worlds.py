@@ -3,12 +3,15 @@
 import dataclasses
 import math
 import pickle
+from collections import namedtuple
 
 import numpy as np
 import pytest
 
 import gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer, tours
+from gaworkbench.slime.exact import cheapest_walk
+from gaworkbench.tours.problem import try_every_order
 
 POINTS = np.random.default_rng(0).random((9, 2))
 PROBLEMS = [
@@ -20,33 +23,41 @@ PROBLEMS = [
     slime.MazeProblem(slime.load("marsh")),
     tours.TourProblem(np.hypot(*(POINTS[:, None] - POINTS).T)),
 ]
-OFFERS = [offer for world in (routes, grids, soccer, slime, tours) for offer in world.OFFERS]
+World = namedtuple("World", "problem recipes exact did_its_job")
+WORLDS = [
+    World(routes.RouteProblem, [routes.PAPER, routes.IMPROVED], routes.dijkstra, lambda route: route.cost < math.inf),
+    World(grids.GridProblem, [grids.PAPER, grids.IMPROVED], grids.astar, lambda path: path.reaches_goal),
+    World(soccer.PathProblem, [soccer.PATH_PAPER, soccer.PATH_IMPROVED], soccer.best_path, lambda path: path.safe),
+    World(soccer.SkillProblem, [soccer.SKILL_PAPER, soccer.SKILL_IMPROVED], soccer.best_skills, lambda plan: True),
+    World(slime.MazeProblem, [slime.PAPER, slime.LAMARCKIAN, slime.IMPROVED], cheapest_walk, lambda one: one.cost < 0),
+    World(tours.TourProblem, [tours.EAX], try_every_order, lambda tour: True),
+]
 CASES = [
-    pytest.param(offer, problem, recipe.replace(max_generations=8), id=f"{type(problem).__name__}{number}-{name}")
-    for offer in OFFERS
+    pytest.param(world, problem, recipe.replace(max_generations=8), id=f"{type(problem).__name__}{number}-{name}")
+    for world in WORLDS
     for number, problem in enumerate(PROBLEMS)
-    for name, recipe in offer.recipes.items()
-    if isinstance(problem, offer.problem)
+    for name, recipe in enumerate(world.recipes)
+    if isinstance(problem, world.problem)
 ]
 
 
 def test_every_kind_of_problem_is_tried():
-    assert {offer.problem for offer in OFFERS} == set(map(type, PROBLEMS))
+    assert {world.problem for world in WORLDS} == set(map(type, PROBLEMS))
 
 
-@pytest.mark.parametrize(("offer", "problem", "recipe"), CASES)
-def test_a_recipe_keeps_the_contract(offer, problem, recipe):
-    result, exact = gw.evolve(problem, recipe, seed=1), offer.exact(problem)
+@pytest.mark.parametrize(("world", "problem", "recipe"), CASES)
+def test_a_recipe_keeps_the_contract(world, problem, recipe):
+    result, exact = gw.evolve(problem, recipe, seed=1), world.exact(problem)
     assert gw.evolve(pickle.loads(pickle.dumps(problem)), recipe, seed=1).history.equals(result.history)
-    assert offer.did_its_job(exact)
-    if offer.did_its_job(result.best):
+    assert world.did_its_job(exact)
+    if world.did_its_job(result.best):
         assert result.cost == pytest.approx(result.best.cost)
         assert result.cost >= exact.cost - 1e-9
     shown = [result.cost, *result.history.best, *result.history["mean"]]
     assert all(abs(cost) < 1e6 or cost == math.inf for cost in shown)  # No stand-in that only ranks failures.
     with pytest.raises(dataclasses.FrozenInstanceError):
         problem.anything = 1
-    with pytest.raises(ValueError, match=offer.problem.__name__):
+    with pytest.raises(ValueError, match=world.problem.__name__):
         gw.evolve("a map", recipe)
 
 

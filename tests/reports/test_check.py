@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from gaworkbench import study
-from gaworkbench._cli import main
-from gaworkbench._reports._board import read_board
-from gaworkbench._reports._check import contradictions
+from gaworkbench.cli import main
+from gaworkbench.reports.pages import read_board
+from gaworkbench.reports.pages import contradictions
 
 STUDY = """
 import gaworkbench as gw

@@ -9,7 +9,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from gaworkbench import __version__
-from gaworkbench._cli import main
+from gaworkbench.cli import main
 from gaworkbench._files import bundled
 
 PARAMETERS = 'profile: str = "quick"\nseed: int = 0\nrate: float = 1\nloud: bool = True\nstart: str = ""\nmap_file = ""'

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import gaworkbench as gw
+import gaworkbench.slime.improved as _improved
+import gaworkbench.slime.problem as _simulate
 from gaworkbench import operators, slime
-from gaworkbench._cells import WALL
-from gaworkbench.slime import _improved, _simulate
+from gaworkbench._cells.masks import WALL
 
 RECIPES = {"paper": slime.PAPER, "lamarckian": slime.LAMARCKIAN, "improved": slime.IMPROVED}
 every_recipe = pytest.mark.parametrize(

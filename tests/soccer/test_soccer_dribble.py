@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import gaworkbench as gw
 from gaworkbench import soccer
 from gaworkbench.soccer import PATH_IMPROVED, PATH_PAPER, Obstacle, PathProblem, Scene, dribble, straight_run
-from gaworkbench.soccer._planners import carry_over
-from gaworkbench.soccer._problem import MovingProblem
+from gaworkbench.soccer.dribbling import carry_over
+from gaworkbench.soccer.problem import MovingProblem
 
 PLANNERS = {"straight": straight_run, "field": soccer.potential_field(), "paper": PATH_PAPER, "ours": PATH_IMPROVED}
 EVERY_PLANNER = pytest.mark.parametrize("planner", PLANNERS.values(), ids=PLANNERS)

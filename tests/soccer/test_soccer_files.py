@@ -197,7 +197,7 @@ def test_write_refuses_a_name_that_read_would_take_for_a_table(tmp_path, name):
 
 
 def test_a_scene_too_large_to_read_is_not_written_either(saved, monkeypatch):
-    monkeypatch.setattr("gaworkbench.soccer._read.MAX_BYTES", 50)
+    monkeypatch.setattr("gaworkbench.soccer.files.MAX_BYTES", 50)
     path = saved(SMALL, "scene.json")
     for attempt in (lambda: soccer.read(path), lambda: soccer.write(SCENE, path)):
         with pytest.raises(ValueError, match="MiB at most"):

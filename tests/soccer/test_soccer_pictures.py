@@ -46,7 +46,7 @@ def test_animations_have_a_frame_for_each_moment():
 def test_a_match_shows_its_ball_its_speed_and_its_goals(monkeypatch):
     match = soccer.play("greedy", "random", seed=1, seconds=4)
     match = replace(match, scores=np.column_stack([match.times > 2.95, match.times > 0.95]).astype(int))
-    monkeypatch.setattr("gaworkbench.plot._soccer.animate", lambda *parts, fps, size: (*parts, fps))
+    monkeypatch.setattr("gaworkbench.plot.pitches.animate", lambda *parts, fps, size: (*parts, fps))
     background, draw, ticks, fps = plot.animate_match(match, speed_up=4)
     background(ax := plt.axes())
     assert "ball" in [text.get_text() for text in ax.get_legend().get_texts()]

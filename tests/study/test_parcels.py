@@ -19,8 +19,7 @@ from toy import ONES
 
 import gaworkbench as gw
 from gaworkbench import routes, study
-from gaworkbench.study._fingerprint import fingerprint
-from gaworkbench.study._parcels import Packer
+from gaworkbench.study.workers import Packer, fingerprint
 
 MODULE = """
 import dataclasses, enum, functools, importlib, typing, numba
@@ -218,7 +217,7 @@ def test_a_store_says_what_is_wrong_with_it(tmp_path, monkeypatch):
             return gw.sweep({"p": bits}, {"r": ONES}, 1, 0, threads, store, **options)
 
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("gaworkbench.study._store.LOCK_SECONDS", 0.01)
+    monkeypatch.setattr("gaworkbench.study.store.LOCK_SECONDS", 0.01)
     sweep(5)
     with pytest.raises(ValueError, match="returned a Counter"):
         sweep(5, measure=lambda result: {"kept": Counter()})

@@ -12,7 +12,7 @@ from toy import ONES
 
 import gaworkbench as gw
 from gaworkbench import plot, study
-from gaworkbench.study._comparisons import holm
+from gaworkbench.study.statistics import holm
 
 AWKWARD = ["=1+1", "<script>$x$|_'\"", "서울 50% & #1"]
 

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gaworkbench as gw
-from gaworkbench import grids, operators, plot, routes, tours
+from gaworkbench import grids, operators, plot, routes
 from gaworkbench.tours import EAX, TourProblem
+from gaworkbench.tours.problem import try_every_order
 
 
 def length(distances, order):
@@ -26,7 +27,7 @@ def test_a_few_stops_get_the_shortest_tour_even_with_ties_and_zeros(stops, symme
     distances = np.random.default_rng(seed).integers(top, size=(stops, stops))
     distances = distances + distances.T * symmetric
     shortest = min(length(distances, (0, *rest)) for rest in permutations(range(1, stops)))
-    for best in (gw.evolve(TourProblem(distances), EAX, seed=seed).best, tours.OFFERS[0].exact(TourProblem(distances))):
+    for best in (gw.evolve(TourProblem(distances), EAX, seed=seed).best, try_every_order(TourProblem(distances))):
         assert sorted(best.order) == list(range(stops)) and best.order[0] == 0
         assert best.cost == length(distances, best.order) == shortest
 

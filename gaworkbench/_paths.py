@@ -1,0 +1,460 @@
+"""Networks as arrays, and the path operators that routes and grids share."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from gaworkbench._checks import GenomeError, check_genomes
+from gaworkbench._jit import Dice, allocating_subkernel, in_threads, kernel, kernel_seed, roll, seed_row, subkernel
+from gaworkbench._population import PADDING, Costs, Counted, Genomes, Population, Score, stack
+from gaworkbench.operators.survival import better_child
+
+# A map as the plain arrays that kernels read.
+
+Nodes = NDArray[np.int32]
+Floats = NDArray[np.float64]
+
+PACE_SAMPLE = 1000
+
+
+class Network(NamedTuple):
+    """One-way edges between nodes 0 to n - 1. Those out of node u are `offsets[u]` up to `offsets[u + 1]`.
+
+    Make one with `build_network`. The goal can be reached from the start, every weight is finite and not negative,
+    and no edge is a self-loop or has a parallel twin. The arrays are read-only.
+    """
+
+    offsets: Nodes
+    targets: Nodes
+    weights: Floats
+    xy: Floats  # A row for each node, or no rows on a map without coordinates.
+    pace: float  # The distance that a unit of weight typically covers.
+    start: int
+    goal: int
+    additive: bool  # Whether a path costs the sum of its weights.
+
+    def neighbours(self, node: int) -> Nodes:
+        """The nodes one edge on from this one."""
+        return self.targets[self.offsets[node] : self.offsets[node + 1]]
+
+    def cost(self, *path: int) -> float:
+        """The cost of going through these nodes in turn, with delays applied; inf if an edge is missing."""
+        total = 0.0
+        for source, target in pairwise(path):
+            edges = slice(self.offsets[source], self.offsets[source + 1])
+            total += self.weights[edges][self.targets[edges] == target].min(initial=np.inf)
+        return float(total)
+
+    @staticmethod
+    def pad(paths: Iterable[Sequence[int]]) -> Genomes:
+        """Turn lists of nodes into genomes."""
+        paths = list(paths)
+        genomes = np.full((len(paths), max(map(len, paths), default=0)), PADDING, np.int32)
+        for genome, path in zip(genomes, paths, strict=True):
+            genome[: len(path)] = path
+        return genomes
+
+    @staticmethod
+    def unpad(genomes: Genomes) -> list[list[int]]:
+        """Turn genomes into lists of nodes."""
+        return [genome[genome != PADDING].tolist() for genome in genomes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _frozen_network, tuple(self)  # A pickled array comes back writable.
+
+
+class OnNetwork(Protocol):
+    """What the path operators need of a problem."""
+
+    @property
+    def network(self) -> Network: ...
+
+
+def build_network(
+    offsets: ArrayLike,
+    targets: ArrayLike,
+    weights: ArrayLike,
+    xy: ArrayLike | None,
+    start: int,
+    goal: int,
+    *,
+    additive: bool = True,
+) -> Network:
+    """Give every array the one type that the kernels are compiled for."""
+    offsets, targets = (np.require(array, np.int32, "C") for array in (offsets, targets))
+    weights = np.require(weights, np.float64, "C")
+    xy = np.require(np.empty((0, 2)) if xy is None else xy, np.float64, "C")
+    pace = 0.0
+    if len(xy):
+        edges = np.arange(0, len(targets), len(targets) // PACE_SAMPLE + 1)
+        edges = edges[weights[edges] > 0]
+        spans = np.hypot(*(xy[targets[edges]] - xy[offsets.searchsorted(edges, "right") - 1]).T)
+        pace = float(np.median(spans / weights[edges])) if len(edges) else 0.0
+    return _frozen_network(offsets, targets, weights, xy, pace, int(start), int(goal), additive)
+
+
+def _frozen_network(*parts: Any) -> Network:
+    for array in parts[:4]:
+        array.flags.writeable = False
+    return Network(*parts)
+
+
+# Operators for genomes that are the paths themselves: rows of node numbers, padded at the end.
+#
+# Everything is made from two moves. A *walk* is a noisy depth-first search towards a node, which cuts its own corners.
+# A *blend* follows two paths and keeps the cheaper between each pair of nodes that they share. Both are local search,
+# so a recipe that uses them is a memetic algorithm. Neither promises a shortest path.
+
+MAX_BEND = 2.0  # Radians. A walk keeps this far, at most, to one side of its aim, so walks fan out into arcs.
+SMALL_MAP = 1000  # Nodes. On larger maps a wide arc is dear and seldom pays, so it gets rarer.
+MAX_NOISE = 1.5  # Against the score of a step, which is about 1 straight ahead and -1 straight back.
+MAX_WEIGHT_BIAS = 8.0  # How much a walk may prefer a quick road to a well-aimed one.
+EAGER_SHARE = 0.75  # Of walks that take an edge to their aim on sight. The rest can find a way around a dear one.
+MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
+SHORTEST_STRETCH = 3
+PATIENCE = 5  # A re-walk gives up after this many steps for each node of its stretch.
+HEAVY = 5000  # Genes in a population, from which threads pay.
+FRUITLESS = 200  # Children that fail to better a population of one route, before it counts as converged.
+BATCH = 200_000  # Genes to a call of a kernel, so that Ctrl-C is heard.
+
+_THREAD = threading.local()
+
+
+class Trail(NamedTuple):
+    """Room for one path. `place[node]` counts only if `nodes` agrees, so nothing is ever cleared."""
+
+    nodes: Nodes
+    place: Nodes
+    spent: Floats  # The cost up to each place.
+
+
+class Room(NamedTuple):
+    """What one thread works in."""
+
+    own: Trail
+    other: Trail
+    child: Trail
+    mark: Nodes  # Twice the number of the last walk that visited each node, or one less if it only came next to it.
+    came_from: Nodes  # That walk's way to each marked node,
+    reached_for: Floats  # and its cost.
+    dice: Dice
+    tally: NDArray[np.int64]  # The walks or crosses so far, and the steps walked.
+
+
+def random_walks(problem: OnNetwork, size: int, rng: Generator) -> Genomes:
+    """Make each first path by one walk from the start to the goal."""
+    network, seed = problem.network, kernel_seed(rng)
+    width = len(network.offsets) // 10  # A first walk may search much of the map.
+    return _by_rows(network, (size, width), partial(_random_walks, network, seed)).values
+
+
+def path_costs(problem: OnNetwork, paths: Genomes, rng: Generator | None = None) -> Costs:
+    """Sum the weights along each path, and refuse a row that is no loop-free path from start to goal."""
+    network = problem.network
+    costs = _costs(network, _checked(network, paths), _room(network).mark)
+    if math.isnan(costs.sum()):
+        row = int(np.isnan(costs).argmax())
+        raise GenomeError(
+            f"An operator gave the genome {np.array2string(np.asarray(paths)[row], threshold=20)}, which is no route. "
+            f"A route runs along edges from node {network.start} to node {network.goal}, visits no node twice, and is "
+            f"padded with {PADDING}."
+        )
+    return costs
+
+
+def cheaper_stretches(problem: OnNetwork, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Counted:
+    """With probability `rate`, keep the cheaper parent between each pair of shared nodes; else copy the mother.
+
+    Each cross counts as an evaluation. If the cost is not a sum of weights, half of the crosses toss coins instead.
+    """
+    network, seed = problem.network, kernel_seed(rng)
+    mothers, fathers = _checked(network, mothers), _checked(network, fathers)
+    if len(mothers) != len(fathers):
+        raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
+    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), seed))
+
+
+def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> Counted:
+    """At each node, with probability `rate`, walk anew towards a later node and keep the parts that are cheaper.
+
+    A stretch twice as long is tried half as often, so every scale gets the same work. Each walk counts as an
+    evaluation, and the history counts the `steps`. If the cost is not a sum of weights, half of the children toss
+    coins for the parts instead.
+    """
+    network, seed = problem.network, kernel_seed(rng)
+    paths = _checked(network, paths)
+    return _by_rows(network, paths.shape, partial(_rewalk, network, paths, float(rate), seed))
+
+
+def better_route(
+    parents: Population, children: Genomes, score: Score, rng: Generator, *, state: dict[str, Any] | None = None
+) -> Population:
+    """Survive as in `better_child`, and end the run if every walk keeps giving the same route, as in a maze."""
+    population = better_child(parents, children, score, rng)
+    genomes, costs = population
+    if state is not None and len(costs) > 1 and costs.min() == costs.max() and (genomes == genomes[0]).all():
+        state["fruitless"] = state.get("fruitless", 0) + len(children)
+        state["converged"] = state["fruitless"] >= FRUITLESS
+    return population
+
+
+def _checked(network: Network, paths: Genomes) -> Genomes:
+    """See to what keeps the kernels within their arrays. `path_costs` checks the rest."""
+    paths, nodes = check_genomes(paths, np.int32), len(network.offsets) - 1
+    has_shape = paths.shape[1] and (paths[:, 0] == network.start).all() and (paths[:, nodes:] == PADDING).all()
+    if not has_shape or paths.min(initial=0) < PADDING or paths.max(initial=0) >= nodes:
+        raise GenomeError(
+            f"An operator gave a genome that is no route. A route begins at node {network.start}, holds each of the "
+            f"nodes 0 to {nodes - 1} at most once, and is padded with {PADDING}."
+        )
+    return paths
+
+
+def _by_rows(network: Network, shape: tuple[int, ...], make: Callable[[int, int, Room], Genomes]) -> Counted:
+    """Call `make(first, end, room)` for all rows, in batches and on every core."""
+    rows, width = shape
+    batch = BATCH // (width + 1) + 1
+
+    def work(first: int, end: int) -> tuple[Genomes, NDArray[np.int64]]:
+        room = _room(network)
+        batches = [make(row, min(row + batch, end), room) for row in range(first, end or 1, batch)]
+        return reduce(stack, batches), room.tally.copy()
+
+    made, tallies = zip(*in_threads(work, rows, is_heavy=rows * width > HEAVY), strict=True)
+    evaluations, steps = reduce(np.add, tallies).tolist()
+    return Counted(reduce(stack, made), evaluations=evaluations, steps=steps)
+
+
+def _room(network: Network) -> Room:
+    """This thread's room, with no marks. It is kept: on a large map, fresh memory costs as much time as the walks."""
+    nodes = len(network.offsets)
+    room: Room | None = getattr(_THREAD, "room", None)
+    if room is None or len(room.mark) != nodes:
+        trails = (Trail(np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes)) for _ in range(3))
+        own, other, child = trails
+        ways = np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes)
+        room = _THREAD.room = Room(own, other, child, *ways, np.empty(1, np.uint64), np.empty(2, np.int64))
+    room.mark[:] = room.tally[:] = 0
+    return room
+
+
+@kernel
+def _costs(network: Network, paths: Genomes, seen_in: Nodes) -> Costs:
+    """The cost of each row, or NaN if it is no route."""
+    costs = np.empty(len(paths))
+    for row in range(len(paths)):
+        cost, here = 0.0, paths[row, 0]
+        seen_in[here] = row + 1
+        for place in range(1, paths.shape[1]):
+            node = paths[row, place]
+            if node != PADDING:
+                is_fault = seen_in[node] == row + 1 or paths[row, place - 1] == PADDING
+                cost += np.nan if is_fault else _weight(network, here, node)
+                seen_in[node], here = row + 1, node
+        costs[row] = cost if here == network.goal else np.nan
+    return costs
+
+
+@kernel
+def _random_walks(network: Network, seed: int, first: int, end: int, room: Room) -> Genomes:
+    paths = np.full((end - first, 1), PADDING, np.int32)
+    for place, node in enumerate((network.start, network.goal)):  # A path of its two ends alone, to be walked anew.
+        room.own.nodes[place], room.own.place[node] = node, place
+    start: Any = np.int64(0)  # A literal number would have `_walk` compiled a second time.
+    for row in range(first, end):
+        seed_row(room.dice, seed, row)
+        by_weight = _goes_by_weight(network, room.dice)
+        length = _walk(network, room, start + 2, start, start + 1, 2 * len(room.mark), by_weight)
+        paths = _store(paths, row - first, room.other.nodes, length)
+    return paths
+
+
+@kernel
+def _cross(
+    network: Network, mothers: Genomes, fathers: Genomes, rate: float, seed: int, first: int, end: int, room: Room
+) -> Genomes:
+    children = np.full((end - first, 1), PADDING, np.int32)
+    for row in range(first, end):
+        seed_row(room.dice, seed, row)
+        if roll(room.dice) < rate:
+            room.tally[0] += 1
+            length, other_length = _load(network, mothers[row], room.own), _load(network, fathers[row], room.other)
+            child_length, reached = _blend(room, length, 0, other_length, 0, _goes_by_weight(network, room.dice))
+            child_length = _follow(room.child, child_length, room.own.nodes, reached, length)
+            children = _store(children, row - first, room.child.nodes, child_length)
+        else:
+            children = _store(children, row - first, mothers[row], _length(mothers[row]))
+    return children
+
+
+@kernel
+def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, room: Room) -> Genomes:
+    children, parent, dice = np.full((end - first, 1), PADDING, np.int32), room.own, room.dice
+    for row in range(first, end):
+        seed_row(dice, seed, row)
+        length, by_weight = _load(network, paths[row], parent), _goes_by_weight(network, dice)
+        child_length = reached = 0  # The child has so many nodes, and stands for the parent up to this place.
+        for place in range(length - 1):
+            if place >= reached and roll(dice) < rate:
+                stretch = int(min(SHORTEST_STRETCH / (1.0 - roll(dice)), 2.0 * length))
+                aim = min(place + stretch, length - 1)
+                steps = _walk(network, room, length, place, aim, PATIENCE * stretch, by_weight)
+                child_length = _follow(room.child, child_length, parent.nodes, reached, place)
+                child_length, reached = _blend(room, length, place, steps, child_length, by_weight)
+        child_length = _follow(room.child, child_length, parent.nodes, reached, length)
+        children = _store(children, row - first, room.child.nodes, child_length)
+    return children
+
+
+@subkernel
+def _walk(network: Network, room: Room, length: int, place: int, aim: int, patience: int, by_weight: bool) -> int:
+    """Walk from `place` on the `own` path, never to a node twice, until it meets that path at `aim` or beyond.
+
+    Leave in `other` the way to the furthest node of `own` that was met before patience ran out. Return its length.
+    """
+    offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
+    own, trail, _, mark, came_from, reached_for, dice, tally = room
+    narrowing = max(0.0, 2 * math.log10(len(offsets) / SMALL_MAP))
+    bend = MAX_BEND * (roll(dice) - roll(dice)) * roll(dice) ** narrowing
+    cos, sin = math.cos(bend), math.sin(bend)
+    noise, weight_bias = MAX_NOISE * roll(dice) ** 2 + 1e-9, MAX_WEIGHT_BIAS * roll(dice) ** 2
+    pull = 2.0 if network.additive and roll(dice) < EAGER_SHARE else 0.0
+    tally[0] += 1
+    origin, goal, visited, depth = own.nodes[place], own.nodes[aim], 2 * tally[0], 0
+    trail.nodes[0], mark[origin], reached_for[origin] = origin, visited, 0.0
+    for _ in range(patience):
+        here = trail.nodes[depth]
+        if place < own.place[here] < length and own.nodes[own.place[here]] == here:
+            place = own.place[here]
+            if place >= aim:
+                break
+        tally[1] += 1
+        heading_x = heading_y = 0.0
+        if len(xy):
+            x, y = xy[goal, 0] - xy[here, 0], xy[goal, 1] - xy[here, 1]
+            scale = 2.0 / (math.sqrt(x * x + y * y) + 1e-300)
+            heading_x, heading_y = (x * cos - y * sin) * scale, (x * sin + y * cos) * scale
+        first, degree = offsets[here], offsets[here + 1] - offsets[here]
+        shift = int(roll(dice) * degree) if degree > MAX_CHOICES else 0
+        chosen, best_score, choices = -1, -np.inf, 0
+        for turn in range(shift, shift + degree):
+            edge = first + (turn if turn < degree else turn - degree)
+            node, cost = targets[edge], reached_for[here] + weights[edge]
+            if mark[node] == visited:
+                continue
+            if mark[node] != visited - 1 or cost < reached_for[node] or not by_weight:  # This cuts the corners.
+                mark[node], came_from[node], reached_for[node] = visited - 1, here, cost
+            score = noise * roll(dice) + pull * (node == goal)
+            if len(xy):  # Progress along the heading, for the step's length and weight.
+                x, y, toll = xy[node, 0] - xy[here, 0], xy[node, 1] - xy[here, 1], network.pace * weights[edge]
+                progress = x * heading_x + y * heading_y - weight_bias * toll
+                score += progress / (math.sqrt(x * x + y * y) + toll + 1e-300)
+            if chosen < 0 or score > best_score:
+                chosen, best_score = node, score
+            choices += 1
+            if choices == MAX_CHOICES:
+                break
+        if chosen >= 0:
+            trail.nodes[depth + 1], mark[chosen] = chosen, visited
+        elif depth == 0:
+            break
+        depth += 1 if chosen >= 0 else -1
+    return _trace_back(room, origin, own.nodes[place])
+
+
+@subkernel
+def _trace_back(room: Room, origin: int, end: int) -> int:
+    """Write the last walk's way from `origin` to `end` into `other`, and return its length."""
+    length, node = 1, end
+    while node != origin:
+        length, node = length + 1, room.came_from[node]
+    for place in range(length - 1, -1, -1):
+        room.other.nodes[place], room.other.spent[place], end = end, room.reached_for[end], room.came_from[end]
+    return length
+
+
+@subkernel
+def _blend(
+    room: Room, length: int, place: int, other_length: int, child_length: int, by_weight: bool
+) -> tuple[int, int]:
+    """Extend the child along `own` from `place`, where `other` begins, with the stretches of `other` that win.
+
+    Return the child's length and the place in `own` where the last such stretch ends.
+    """
+    own, other, child, dice = room.own, room.other, room.child, room.dice
+    reached, parted = place, 0
+    for step in range(1, other_length):
+        node = other.nodes[step]
+        met = own.place[node]
+        if place < met < length and own.nodes[met] == node:
+            if step - parted > 1 or met - place > 1:
+                other_cost, own_cost = other.spent[step] - other.spent[parted], own.spent[met] - own.spent[place]
+                if other_cost <= own_cost if by_weight else roll(dice) < 0.5:
+                    child_length = _follow(child, child_length, own.nodes, reached, place)
+                    child_length = _follow(child, child_length, other.nodes, parted, step)
+                    reached = met
+            place, parted = met, step
+    return child_length, reached
+
+
+@subkernel
+def _follow(child: Trail, child_length: int, nodes: Nodes, first: int, end: int) -> int:
+    """Add `nodes[first:end]` to the child, erasing any loop that they close. Return the child's length."""
+    for place in range(first, end):
+        node = nodes[place]
+        earlier = child.place[node]
+        if 0 <= earlier < child_length and child.nodes[earlier] == node:
+            child_length = earlier
+        child.nodes[child_length], child.place[node] = node, child_length
+        child_length += 1
+    return child_length
+
+
+@subkernel
+def _load(network: Network, path: Nodes, trail: Trail) -> int:
+    length = _length(path)
+    for place in range(length):
+        trail.nodes[place], trail.place[path[place]] = path[place], place
+        trail.spent[place] = trail.spent[place - 1] + _weight(network, path[place - 1], path[place]) if place else 0.0
+    return length
+
+
+@allocating_subkernel
+def _store(paths: Genomes, row: int, nodes: Nodes, length: int) -> Genomes:
+    """Write a row, in a wider copy of the array if it does not fit."""
+    if length > paths.shape[1]:
+        narrow, paths = paths, np.full((len(paths), length + length // 4), PADDING, np.int32)
+        for earlier in range(row):
+            for place in range(narrow.shape[1]):
+                paths[earlier, place] = narrow[earlier, place]
+    for place in range(length):
+        paths[row, place] = nodes[place]
+    return paths
+
+
+@subkernel
+def _length(path: Nodes) -> int:
+    length = 0
+    while length < len(path) and path[length] != PADDING:
+        length += 1
+    return length
+
+
+@subkernel
+def _weight(network: Network, source: int, target: int) -> float:
+    found = 0
+    for edge in range(network.offsets[source], network.offsets[source + 1]):
+        found += (edge + 1) * (network.targets[edge] == target)  # Without a branch, several look-ups overlap.
+    return float(network.weights[found - 1]) if found else np.nan
+
+
+@subkernel
+def _goes_by_weight(network: Network, dice: Dice) -> bool:
+    return network.additive or roll(dice) < 0.5

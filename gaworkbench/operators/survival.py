@@ -1,0 +1,167 @@
+"""Who lives on. Each survival rule scores the children and returns the next population."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from gaworkbench._checks import check_count
+from gaworkbench._jit import kernel
+from gaworkbench._population import Costs, Genomes, Indices, Population, Score, Survive, join, stack, standings, take
+from gaworkbench.ga import Function, check_signature, factory
+
+
+def keeps_archive(survive: Function) -> Function:
+    """Mark a survival rule that generation 0 also goes through, as the children of no parents."""
+    vars(survive)["keeps_archive"] = True
+    return survive
+
+
+def one_objective(rule: str, population: Population) -> Population:
+    """Return the population, if it has one cost for each genome."""
+    if population.costs.ndim != 1:
+        raise ValueError(
+            f"For {rule}, cost must return one number for each genome, but gave shape {population.costs.shape}. "
+            "For several objectives, use survive=operators.nsga2."
+        )
+    return population
+
+
+@factory("(1)")
+def elitism(count: int = 1, *, rescore: bool = False) -> Survive:
+    """Let the children replace their parents, but for the `count` best, who take the places of the first children.
+
+    `elitism(0)` keeps no one. With noisy costs, `rescore` has the elite scored again beside the children, so that a
+    lucky score is not kept for good.
+    """
+    return partial(_elitism, count=check_count("count", count, least=0), rescore=rescore)
+
+
+def better_child(parents: Population, children: Genomes, score: Score, rng: Generator) -> Population:
+    """Let each child take the place of the parent in its row, if it costs less and no one has that cost already.
+
+    With `in_turn` that parent is its mother, so each lineage improves and none takes over the population.
+    """
+    scored = one_objective("better_child", score(children))
+    rows = np.arange(len(children))
+    taken = set(parents.costs.tolist())
+    for row in np.flatnonzero(scored.costs < parents.costs).tolist():
+        if (cost := scored.costs.item(row)) not in taken:
+            taken.add(cost)
+            rows[row] += len(children)
+    return take(join(parents, scored), rows)
+
+
+def best_distinct(parents: Population, children: Genomes, score: Score, rng: Generator) -> Population:
+    """Keep the cheapest of parents and children together. Repeats of a cost go to the back of the queue."""
+    pool = one_objective("best_distinct", join(parents, score(children)))
+    costs = pool.costs
+    order = costs.argsort(kind="stable")
+    repeats = np.concatenate(([False], costs[order[1:]] == costs[order[:-1]]))
+    return take(pool, order[repeats.argsort(kind="stable")[: len(parents.costs)]])
+
+
+def _elitism(
+    parents: Population, children: Genomes, score: Score, rng: Generator, *, count: int, rescore: bool
+) -> Population:
+    one_objective("elitism", parents)
+    if count == 0:
+        return score(children)
+    if count >= len(children):
+        raise ValueError(
+            f"An elite of {count} leaves no room for children. "
+            f"Pass a population above {count}, or for a population of 1 use operators.hill_climbing(recipe)."
+        )
+    elite = parents.costs.argsort(kind="stable")[:count]
+    genomes = stack(parents.genomes.take(elite, axis=0), children[count:])
+    if rescore:
+        return score(genomes)
+    return Population(genomes, np.concatenate((parents.costs[elite], score(genomes[count:]).costs)))
+
+
+@keeps_archive
+def nsga2(parents: Population, children: Genomes, score: Score, rng: Generator) -> Population:
+    """Keep the best Pareto fronts of parents and children together; of the last front that fits, the least crowded.
+
+    The cost returns shape (genomes, objectives), all to be minimised. `result.archive` is the last generation's Pareto
+    set, and `select` is given each genome's standing by front and crowding in place of a cost.
+    """
+    pool = join(parents, score(children))
+    return take(pool, standings(pool.costs).argsort(kind="stable")[: len(children)])
+
+
+# MAP-Elites (Mouret and Clune, 2015): the best solution of every kind, and not only the best of all.
+
+Describe: TypeAlias = Callable[[Any, Genomes], ArrayLike]
+
+MAX_CELLS = 10_000_000
+
+
+@factory("(describe, shape=(20, 20))")
+def map_elites(describe: Describe, shape: Sequence[int] = (20, 20)) -> Survive:
+    """Return the survival rule that keeps the cheapest genome in each cell of a grid of traits.
+
+    `describe(problem, genomes)` gives each genome a trait from 0 to 1 for each side of `shape`. `result.archive` holds
+    the elites, and `result.state["cells"]` is an array of that shape with each cell's row in it, or -1. A genome of
+    infinite cost is no elite. Each generation is a random draw from the elites, so `select=in_turn` is the usual
+    algorithm, and other selections favour the cheaper cells.
+    """
+    if np.ndim(shape) != 1 or len(shape) == 0:
+        raise ValueError(f"shape is the number of cells along each trait, such as (20, 20), but got {shape!r}.")
+    sides = tuple(check_count("Each side of shape", side) for side in shape)
+    if math.prod(sides) > MAX_CELLS:
+        raise ValueError(f"shape={sides} has {math.prod(sides):,} cells, and the limit is {MAX_CELLS:,}.")
+    check_signature("describe", describe, ("problem", "genomes"))
+    return partial(_map_elites, describe, sides)
+
+
+@keeps_archive
+def _map_elites(
+    describe: Describe,
+    shape: tuple[int, ...],
+    parents: Population,
+    children: Genomes,
+    score: Score,
+    rng: Generator,
+    problem: Any,
+    state: dict[str, Any],
+) -> Population:
+    scored = one_objective("map_elites", score(children))
+    traits = np.ascontiguousarray(describe(problem, scored.genomes), dtype=np.float64)
+    if traits.shape != (len(children), len(shape)):
+        raise ValueError(f"describe must return shape {(len(children), len(shape))}, but gave {traits.shape}.")
+    if not (traits.min() >= 0 and traits.max() <= 1):
+        for stray in traits[np.isfinite(scored.costs)].ravel():
+            if not 0 <= stray <= 1:
+                raise ValueError(f"describe must return traits from 0 to 1, but gave {stray:g}. Scale or clip them.")
+    if "archive" not in state:
+        state["archive"], state["cells"] = take(scored, np.empty(0, np.intp)), np.full(shape, -1)
+    pool, elites = join(state["archive"], scored), len(state["archive"].costs)
+    archive = state["archive"] = take(
+        pool, _contest(state["cells"].ravel(), np.array(shape), traits, pool.costs, elites)
+    )
+    if len(archive.costs) == 0:
+        return scored
+    return take(archive, (rng.random(len(children)) * len(archive.costs)).astype(np.intp))
+
+
+@kernel
+def _contest(cells: Indices, shape: Indices, traits: NDArray[np.float64], costs: Costs, elites: int) -> Indices:
+    """`costs` are those of the elites and then the children. Update `cells`, and return the new elites' rows."""
+    kept, count = np.arange(len(costs)), elites
+    for child in range(len(traits)):
+        if costs[elites + child] == np.inf:
+            continue
+        cell = 0
+        for trait in range(len(shape)):
+            cell = cell * shape[trait] + min(int(traits[child, trait] * shape[trait]), shape[trait] - 1)
+        if cells[cell] < 0:
+            cells[cell], kept[count] = count, elites + child
+            count += 1
+        elif costs[elites + child] < costs[kept[cells[cell]]]:
+            kept[cells[cell]] = elites + child
+    return kept[:count]

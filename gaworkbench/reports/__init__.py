@@ -1,0 +1,1 @@
+"""Running notebooks headlessly, and publishing what they found."""

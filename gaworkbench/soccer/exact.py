@@ -1,0 +1,101 @@
+"""The true optimum of each problem, to set beside a GA's answer."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from gaworkbench._checks import check_type
+from gaworkbench._jit import kernel
+from gaworkbench._population import Genomes
+from gaworkbench.soccer.problem import Floats, Path, PathProblem, weighted_length
+from gaworkbench.soccer.skills import PASS, Plan, SkillProblem, plan_fitness, to_bits
+
+
+def best_skills(problem: SkillProblem) -> Plan:
+    """Find the plan of least cost by branch and bound. Of several that tie, it is the lowest as a binary number.
+
+    Examples
+    --------
+    >>> from gaworkbench import soccer
+    >>> state = soccer.State(team=[(0, 0), (-15, 0)], opponents=[(2, 1)], ball=(2, 1))
+    >>> best_skills(soccer.SkillProblem(state)).skills
+    ('rush', 'defend')
+    """
+    check_type(problem, SkillProblem)
+    return problem.plan(to_bits(_branch_and_bound(*problem._tables), 2).ravel())
+
+
+def best_path(problem: PathProblem) -> Path:
+    """Find the lattice path of least cost.
+
+    The best path is the shortest of those that have its clearance. So find the shortest path, shut out every point
+    with as little clearance as that path has, and repeat until a line has no point left.
+
+    Examples
+    --------
+    >>> from gaworkbench import soccer
+    >>> scene = soccer.Scene((0, 0), (50, 0), [soccer.Obstacle((20, 1), radius=2)])
+    >>> path = best_path(soccer.PathProblem(scene))
+    >>> round(path.length, 1), path.safe
+    (50.8, True)
+    """
+    check_type(problem, PathProblem)
+    lines = pairwise(problem._layers.transpose(0, 2, 1)[..., None])  # Each line's x and y, as columns.
+    steps = [weighted_length(x, y, to_x.T - x, to_y.T - y, problem._patch) for (x, y), (to_x, to_y) in lines]
+    candidates = []
+    is_open = np.ones(problem._clearances.shape, dtype=bool)
+    while is_open.any(axis=1).all():
+        candidates.append(genes := _shortest(steps, np.where(is_open, 0, np.inf)))
+        is_open = problem._clearances > problem._clearances[np.arange(1, problem.lines + 1), genes].min()
+    return problem.path(candidates[problem.costs(np.array(candidates)).argmin()])
+
+
+@kernel
+def _branch_and_bound(scores: Floats, crowding: Floats, passes: Floats, passer: int) -> Genomes:
+    """Give the players their skills in turn, and go back as soon as the rest cannot make up the best plan so far.
+
+    Crowding only ever takes points away, so the rest can add no more than if they did not crowd one another.
+    """
+    players = len(scores)
+    gains = np.empty((players + 1, players, 4))  # gains[k]: the scores, less crowding with the first k players.
+    totals = np.zeros(players + 1)  # totals[k]: the most that the first k players can score.
+    for player, skill in np.ndindex(players, 4):
+        gains[0, player, skill] = scores[player, skill]
+    if passer >= 0:  # Until the plan is whole, a pass is taken to find the best receiver.
+        gains[0, passer, PASS] = passes.max()
+    skills = np.full(players, -1)
+    best, best_fitness, player = skills.copy(), -np.inf, 0
+    while player >= 0:
+        skill = skills[player] = skills[player] + 1
+        if skill == 4:
+            skills[player], player = -1, player - 1
+            continue
+        bound = totals[player + 1] = totals[player] + gains[player, player, skill]
+        for other in range(player + 1, players):
+            most = -np.inf
+            for his in range(4):
+                gains[player + 1, other, his] = gains[player, other, his] - crowding[player, skill, other, his]
+                most = max(most, gains[player + 1, other, his])
+            bound += most
+        if bound < best_fitness - 1e-9 * abs(bound):  # The margin is for rounding.
+            continue
+        if player < players - 1:
+            player += 1
+            continue
+        fitness = plan_fitness(skills, scores, crowding, passes, passer)
+        if fitness > best_fitness:
+            best, best_fitness = skills.copy(), fitness
+    return best
+
+
+def _shortest(steps: list[Floats], tolls: Floats) -> Genomes:
+    """Dynamic programming, line by line. A point that is shut has an infinite toll."""
+    lengths, came_from = tolls[0], []
+    for step, toll in zip(steps, tolls[1:], strict=True):
+        ways = lengths[:, None] + step
+        came_from.append(ways.argmin(axis=0))
+        lengths = ways.min(axis=0) + toll
+    genes = [0]
+    for previous in came_from[:0:-1]:
+        genes.append(previous[genes[-1]])
+    return np.array(genes[:0:-1])
