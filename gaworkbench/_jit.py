@@ -83,7 +83,7 @@ def in_threads(work: Callable[[int, int], Part], rows: int, *, is_heavy: bool) -
     """Call `work(first, end)` on consecutive shares of `rows`, a share for each core, and list what it returns.
 
     Threads cost about 0.1 ms, so light work stays in one. To get one result for any number of threads, give each row
-    dice of its own. NUMBA_NUM_THREADS sets the number, and a sweep's workers use one.
+    a stream of its own. NUMBA_NUM_THREADS sets the number, and a sweep's workers use one.
     """
     threads = min(rows, int(os.environ.get("NUMBA_NUM_THREADS") or vars(config)["NUMBA_NUM_THREADS"]))
     if threads < 2 or not is_heavy or _IS_IN_SWEEP.get():
@@ -113,40 +113,40 @@ def _helpers(process: int) -> ThreadPoolExecutor:
 #
 # Handing a kernel a NumPy generator, or seeding numba's own, takes longer than a small population's whole mutation.
 
-Dice: TypeAlias = NDArray[np.uint64]  # One number: the state of the generator.
+Stream: TypeAlias = NDArray[np.uint64]  # One number: the state of the generator.
 
-COINS = 62  # The fair bits in one toss.
+RANDOM_BITS = 62  # The fair bits in one draw.
 
 
 def kernel_seed(rng: Generator) -> int:
-    """Draw a seed for a kernel's dice from the run's generator."""
+    """Draw a seed for a kernel's stream from the run's generator."""
     return int(rng.random() * 2**32)
 
 
 @allocating_subkernel
-def new_dice(seed: int) -> Dice:
-    dice = np.empty(1, np.uint64)
-    dice[0] = seed
-    return dice
+def new_stream(seed: int) -> Stream:
+    stream = np.empty(1, np.uint64)
+    stream[0] = seed
+    return stream
 
 
 @subkernel
-def seed_row(dice: Dice, seed: int, row: int) -> None:
+def seed_row(stream: Stream, seed: int, row: int) -> None:
     """Start the stream of one row, so that its draws do not depend on which thread takes it."""
-    dice[0] = np.uint64(seed) << np.uint64(32) | np.uint64(row)
-    dice[0] = toss(dice)
+    stream[0] = np.uint64(seed) << np.uint64(32) | np.uint64(row)
+    stream[0] = random_bits(stream)
 
 
 @subkernel
-def roll(dice: Dice) -> float:
+def random_float(stream: Stream) -> float:
     """A number from 0 up to, but not including, 1."""
-    return (toss(dice) >> (COINS - 53)) / 2.0**53
+    return (random_bits(stream) >> (RANDOM_BITS - 53)) / 2.0**53
 
 
 @subkernel
-def toss(dice: Dice) -> int:
-    """`COINS` random bits."""
-    bits = dice[0] = dice[0] + np.uint64(0x9E3779B97F4A7C15)
+def random_bits(stream: Stream) -> int:
+    """`RANDOM_BITS` random bits."""
+    bits = stream[0] = stream[0] + np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(64 - COINS)))
+    return int(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(64 - RANDOM_BITS)))

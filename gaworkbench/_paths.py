@@ -12,7 +12,16 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from gaworkbench._checks import GenomeError, check_genomes
-from gaworkbench._jit import Dice, allocating_subkernel, in_threads, kernel, kernel_seed, roll, seed_row, subkernel
+from gaworkbench._jit import (
+    Stream,
+    allocating_subkernel,
+    in_threads,
+    kernel,
+    kernel_seed,
+    random_float,
+    seed_row,
+    subkernel,
+)
 from gaworkbench._population import PADDING, Costs, Counted, Genomes, Population, Score, stack
 from gaworkbench.operators.survival import better_child
 
@@ -144,7 +153,7 @@ class Room(NamedTuple):
     mark: Nodes  # Twice the number of the last walk that visited each node, or one less if it only came next to it.
     came_from: Nodes  # That walk's way to each marked node,
     reached_for: Floats  # and its cost.
-    dice: Dice
+    stream: Stream
     tally: NDArray[np.int64]  # The walks or crosses so far, and the steps walked.
 
 
@@ -269,8 +278,8 @@ def _random_walks(network: Network, seed: int, first: int, end: int, room: Room)
         room.own.nodes[place], room.own.place[node] = node, place
     start: Any = np.int64(0)  # A literal number would have `_walk` compiled a second time.
     for row in range(first, end):
-        seed_row(room.dice, seed, row)
-        by_weight = _goes_by_weight(network, room.dice)
+        seed_row(room.stream, seed, row)
+        by_weight = _goes_by_weight(network, room.stream)
         length = _walk(network, room, start + 2, start, start + 1, 2 * len(room.mark), by_weight)
         paths = _store(paths, row - first, room.other.nodes, length)
     return paths
@@ -282,11 +291,11 @@ def _cross(
 ) -> Genomes:
     children = np.full((end - first, 1), PADDING, np.int32)
     for row in range(first, end):
-        seed_row(room.dice, seed, row)
-        if roll(room.dice) < rate:
+        seed_row(room.stream, seed, row)
+        if random_float(room.stream) < rate:
             room.tally[0] += 1
             length, other_length = _load(network, mothers[row], room.own), _load(network, fathers[row], room.other)
-            child_length, reached = _blend(room, length, 0, other_length, 0, _goes_by_weight(network, room.dice))
+            child_length, reached = _blend(room, length, 0, other_length, 0, _goes_by_weight(network, room.stream))
             child_length = _follow(room.child, child_length, room.own.nodes, reached, length)
             children = _store(children, row - first, room.child.nodes, child_length)
         else:
@@ -296,14 +305,14 @@ def _cross(
 
 @kernel
 def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, room: Room) -> Genomes:
-    children, parent, dice = np.full((end - first, 1), PADDING, np.int32), room.own, room.dice
+    children, parent, stream = np.full((end - first, 1), PADDING, np.int32), room.own, room.stream
     for row in range(first, end):
-        seed_row(dice, seed, row)
-        length, by_weight = _load(network, paths[row], parent), _goes_by_weight(network, dice)
+        seed_row(stream, seed, row)
+        length, by_weight = _load(network, paths[row], parent), _goes_by_weight(network, stream)
         child_length = reached = 0  # The child has so many nodes, and stands for the parent up to this place.
         for place in range(length - 1):
-            if place >= reached and roll(dice) < rate:
-                stretch = int(min(SHORTEST_STRETCH / (1.0 - roll(dice)), 2.0 * length))
+            if place >= reached and random_float(stream) < rate:
+                stretch = int(min(SHORTEST_STRETCH / (1.0 - random_float(stream)), 2.0 * length))
                 aim = min(place + stretch, length - 1)
                 steps = _walk(network, room, length, place, aim, PATIENCE * stretch, by_weight)
                 child_length = _follow(room.child, child_length, parent.nodes, reached, place)
@@ -320,12 +329,12 @@ def _walk(network: Network, room: Room, length: int, place: int, aim: int, patie
     Leave in `other` the way to the furthest node of `own` that was met before patience ran out. Return its length.
     """
     offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
-    own, trail, _, mark, came_from, reached_for, dice, tally = room
+    own, trail, _, mark, came_from, reached_for, stream, tally = room
     narrowing = max(0.0, 2 * math.log10(len(offsets) / SMALL_MAP))
-    bend = MAX_BEND * (roll(dice) - roll(dice)) * roll(dice) ** narrowing
+    bend = MAX_BEND * (random_float(stream) - random_float(stream)) * random_float(stream) ** narrowing
     cos, sin = math.cos(bend), math.sin(bend)
-    noise, weight_bias = MAX_NOISE * roll(dice) ** 2 + 1e-9, MAX_WEIGHT_BIAS * roll(dice) ** 2
-    pull = 2.0 if network.additive and roll(dice) < EAGER_SHARE else 0.0
+    noise, weight_bias = MAX_NOISE * random_float(stream) ** 2 + 1e-9, MAX_WEIGHT_BIAS * random_float(stream) ** 2
+    pull = 2.0 if network.additive and random_float(stream) < EAGER_SHARE else 0.0
     tally[0] += 1
     origin, goal, visited, depth = own.nodes[place], own.nodes[aim], 2 * tally[0], 0
     trail.nodes[0], mark[origin], reached_for[origin] = origin, visited, 0.0
@@ -342,7 +351,7 @@ def _walk(network: Network, room: Room, length: int, place: int, aim: int, patie
             scale = 2.0 / (math.sqrt(x * x + y * y) + 1e-300)
             heading_x, heading_y = (x * cos - y * sin) * scale, (x * sin + y * cos) * scale
         first, degree = offsets[here], offsets[here + 1] - offsets[here]
-        shift = int(roll(dice) * degree) if degree > MAX_CHOICES else 0
+        shift = int(random_float(stream) * degree) if degree > MAX_CHOICES else 0
         chosen, best_score, choices = -1, -np.inf, 0
         for turn in range(shift, shift + degree):
             edge = first + (turn if turn < degree else turn - degree)
@@ -351,7 +360,7 @@ def _walk(network: Network, room: Room, length: int, place: int, aim: int, patie
                 continue
             if mark[node] != visited - 1 or cost < reached_for[node] or not by_weight:  # This cuts the corners.
                 mark[node], came_from[node], reached_for[node] = visited - 1, here, cost
-            score = noise * roll(dice) + pull * (node == goal)
+            score = noise * random_float(stream) + pull * (node == goal)
             if len(xy):  # Progress along the heading, for the step's length and weight.
                 x, y, toll = xy[node, 0] - xy[here, 0], xy[node, 1] - xy[here, 1], network.pace * weights[edge]
                 progress = x * heading_x + y * heading_y - weight_bias * toll
@@ -388,7 +397,7 @@ def _blend(
 
     Return the child's length and the place in `own` where the last such stretch ends.
     """
-    own, other, child, dice = room.own, room.other, room.child, room.dice
+    own, other, child, stream = room.own, room.other, room.child, room.stream
     reached, parted = place, 0
     for step in range(1, other_length):
         node = other.nodes[step]
@@ -396,7 +405,7 @@ def _blend(
         if place < met < length and own.nodes[met] == node:
             if step - parted > 1 or met - place > 1:
                 other_cost, own_cost = other.spent[step] - other.spent[parted], own.spent[met] - own.spent[place]
-                if other_cost <= own_cost if by_weight else roll(dice) < 0.5:
+                if other_cost <= own_cost if by_weight else random_float(stream) < 0.5:
                     child_length = _follow(child, child_length, own.nodes, reached, place)
                     child_length = _follow(child, child_length, other.nodes, parted, step)
                     reached = met
@@ -456,5 +465,5 @@ def _weight(network: Network, source: int, target: int) -> float:
 
 
 @subkernel
-def _goes_by_weight(network: Network, dice: Dice) -> bool:
-    return network.additive or roll(dice) < 0.5
+def _goes_by_weight(network: Network, stream: Stream) -> bool:
+    return network.additive or random_float(stream) < 0.5

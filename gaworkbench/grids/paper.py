@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gaworkbench._cells.masks import STEPS, Cell, Terrain, step_cost
 from gaworkbench._checks import GenomeError, check_count, check_genomes, check_probability, check_type
-from gaworkbench._jit import kernel, kernel_seed, new_dice, roll
+from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float
 from gaworkbench._population import Costs, Counted, Genomes
 from gaworkbench.ga import GA, Encoding
 from gaworkbench.grids.problem import GridProblem, Path, Points
@@ -97,12 +97,12 @@ def _walk_all(bits: int, problem: GridProblem, genomes: Genomes) -> tuple[Costs,
 
 @kernel
 def _draw_moves(genomes: Genomes, terrain: Terrain, start: Cell, goal: Cell, bits: int, bias: float, seed: int) -> None:
-    dice = new_dice(seed)
+    stream = new_stream(seed)
     per_bias, per_rest = 1 / max(bias, 1e-300), (1 << bits) / max(1 - bias, 1e-300)
     for genome in genomes:
         x, y = start
         for first_bit in range(0, len(genome), bits):
-            across, down, draw = goal[0] - x, goal[1] - y, roll(dice)
+            across, down, draw = goal[0] - x, goal[1] - y, random_float(stream)
             # The further the goal lies along an axis, the likelier a move along it.
             share = draw * per_bias * (abs(across) + abs(down) if bits == 2 else max(abs(across), abs(down)))
             goes_across = share < abs(across)

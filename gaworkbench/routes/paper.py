@@ -5,7 +5,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gaworkbench._checks import GenomeError, check_count, check_genomes
-from gaworkbench._jit import COINS, Dice, kernel, kernel_seed, new_dice, roll, subkernel, toss
+from gaworkbench._jit import RANDOM_BITS, Stream, kernel, kernel_seed, new_stream, random_bits, random_float, subkernel
 from gaworkbench._paths import Network, Nodes
 from gaworkbench._population import Costs, Counted, Genomes, Indices
 from gaworkbench.ga import GA, Encoding
@@ -21,17 +21,17 @@ from gaworkbench.routes.problem import Route, RouteProblem, own_costs, to_route
 def _initialise(network: Network, genomes: Genomes, seed: int) -> None:
     size, nodes = genomes.shape
     offsets, exits = network.offsets, network.targets.copy()  # The walks shuffle the exits as they draw them.
-    dice, came_from, untried = new_dice(seed), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    stream, came_from, untried = new_stream(seed), np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     for row in range(size):
         for node in range(nodes):
-            genomes[row, node], came_from[node] = _neighbour(offsets, exits, node, dice), -1
+            genomes[row, node], came_from[node] = _neighbour(offsets, exits, node, stream), -1
             untried[node] = offsets[node + 1] - offsets[node]
         here = came_from[network.start] = network.start
         while here != network.goal:  # It ends, as every edge is tried at most once and the goal can be reached.
             if untried[here] == 0:
                 here = came_from[here]
                 continue
-            drawn = offsets[here] + int(roll(dice) * untried[here])
+            drawn = offsets[here] + int(random_float(stream) * untried[here])
             untried[here] -= 1
             last = offsets[here] + untried[here]
             exits[drawn], exits[last] = exits[last], exits[drawn]
@@ -77,20 +77,20 @@ def _cross(
 ) -> None:
     """Cross `children`, which come as copies of their mothers, and add to the counts that `either_parent` names."""
     size, nodes = children.shape
-    dice, seen_in, chosen = new_dice(seed), np.zeros(nodes, np.int64), np.empty(nodes, np.int32)
+    stream, seen_in, chosen = new_stream(seed), np.zeros(nodes, np.int64), np.empty(nodes, np.int32)
     crosses = attempts = lethal = lethal_at_first = coins = 0
     for row in range(size):
-        if roll(dice) >= rate:
+        if random_float(stream) >= rate:
             continue
         crosses += 1
         for attempt in range(limit):
             here, attempts = start, attempts + 1
             while here != goal and seen_in[here] != attempts:
-                chosen[here] = _either(children[row, here], fathers[row, here], toss(dice))
+                chosen[here] = _either(children[row, here], fathers[row, here], random_bits(stream))
                 seen_in[here], here = attempts, chosen[here]
             if here == goal:
                 for node in range(nodes):
-                    coins = coins >> 1 if node % COINS else toss(dice)
+                    coins = coins >> 1 if node % RANDOM_BITS else random_bits(stream)
                     intron = _either(children[row, node], fathers[row, node], coins)
                     children[row, node] = chosen[node] if seen_in[node] == attempts else intron
                 break
@@ -101,10 +101,12 @@ def _cross(
 
 @kernel
 def _mutate(network: Network, genomes: Genomes, rate: float, seed: int) -> None:
-    dice, on_route = new_dice(seed), np.empty(genomes.shape[1], np.bool_)
+    stream, on_route = new_stream(seed), np.empty(genomes.shape[1], np.bool_)
     site, marked = -1.0, -1
     while rate > 0:
-        site += 1 + np.floor(np.log1p(-roll(dice)) / np.log1p(-rate))  # Skip straight to the next gene that mutates.
+        site += 1 + np.floor(
+            np.log1p(-random_float(stream)) / np.log1p(-rate)
+        )  # Skip straight to the next gene that mutates.
         if site >= genomes.size:
             break
         row, node = divmod(int(site), genomes.shape[1])
@@ -112,7 +114,7 @@ def _mutate(network: Network, genomes: Genomes, rate: float, seed: int) -> None:
         if row != marked:
             _mark_route(network.start, network.goal, genes, on_route)
             marked = row
-        old, genes[node] = genes[node], _neighbour(network.offsets, network.targets, node, dice)
+        old, genes[node] = genes[node], _neighbour(network.offsets, network.targets, node, stream)
         if on_route[node] and not _mark_route(network.start, network.goal, genes, on_route):
             genes[node], marked = old, -1
 
@@ -133,9 +135,9 @@ def _either(one: int, other: int, coins: int) -> int:
 
 
 @subkernel
-def _neighbour(offsets: Nodes, targets: Nodes, node: int, dice: Dice) -> int:
+def _neighbour(offsets: Nodes, targets: Nodes, node: int, stream: Stream) -> int:
     degree = offsets[node + 1] - offsets[node]
-    return int(targets[offsets[node] + int(roll(dice) * degree)]) if degree else node
+    return int(targets[offsets[node] + int(random_float(stream) * degree)]) if degree else node
 
 
 # The GA of Lee (2009). A genome has one gene for each node, which holds the next node to go to.

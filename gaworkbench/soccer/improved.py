@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from gaworkbench._jit import kernel, kernel_seed, new_dice, roll
+from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float
 from gaworkbench._population import Costs, Genomes
 from gaworkbench.operators.selection import in_turn
 from gaworkbench.operators.survival import best_distinct, better_child
@@ -41,24 +41,24 @@ def foreseen_costs(problem: PathProblem, paths: Genomes, rng: Generator) -> Cost
 
 @kernel
 def _bend(paths: Genomes, points: int, rate: float, seed: int) -> Genomes:
-    dice = new_dice(seed)
+    stream = new_stream(seed)
     size, lines = paths.shape
     middle = (points - 1) / 2
     bent = paths.copy()
     for row in range(size):
         path = bent[row]
         # Every path gets its even share of moves: a child with none, or with many, is a wasted evaluation.
-        for _ in range(int(rate * lines + roll(dice))):
-            line = int(roll(dice) * lines)
+        for _ in range(int(rate * lines + random_float(stream))):
+            line = int(random_float(stream) * lines)
             # The stretch lies strictly between `before` and `after`, where -1 is the start and `lines` the target.
-            before = max(-1, line - 1 - int(roll(dice) ** 3 * lines))
-            after = min(lines, line + 1 + int(roll(dice) ** 3 * lines))
-            way = 1 if roll(dice) < 0.5 else -1
-            slides = roll(dice) < 0.5
-            peak = path[line] + way * int(roll(dice) ** 4 * middle)
+            before = max(-1, line - 1 - int(random_float(stream) ** 3 * lines))
+            after = min(lines, line + 1 + int(random_float(stream) ** 3 * lines))
+            way = 1 if random_float(stream) < 0.5 else -1
+            slides = random_float(stream) < 0.5
+            peak = path[line] + way * int(random_float(stream) ** 4 * middle)
             first = path[before] if before >= 0 else middle
             last = path[after] if after < lines else middle
-            rounding = roll(dice)
+            rounding = random_float(stream)
             for k in range(before + 1, after):
                 if slides:
                     place = path[k] + way

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from gaworkbench._cells.masks import Mask
 from gaworkbench._checks import check_type
-from gaworkbench._jit import Dice, allocating_subkernel, in_threads, kernel, new_dice, roll, subkernel
+from gaworkbench._jit import Stream, allocating_subkernel, in_threads, kernel, new_stream, random_float, subkernel
 from gaworkbench._paths import Floats, Nodes
 from gaworkbench._population import Costs, Counted, Genomes, Indices, Population, Score
 from gaworkbench.ga import GA, Encoding
@@ -28,7 +28,7 @@ NEAR = 10  # The neighbours of each stop that a join tries first, likewise.
 @kernel
 def cross(tables: Tables, counts: Nodes, entropy: Floats, mother: Nodes, father: Nodes, seed: int) -> int:
     """Replace the mother by her best shorter child, if she has one. Return the number of children tried."""
-    dice, links, fathers = new_dice(seed), _links(mother), _links(father)
+    stream, links, fathers = new_stream(seed), _links(mother), _links(father)
     unused = np.empty((2, len(links)), np.bool_)  # For each parent, the edges that the other lacks and no cycle has.
     for port in range(len(links)):
         twin = port ^ tables.symmetric
@@ -36,10 +36,10 @@ def cross(tables: Tables, counts: Nodes, entropy: Floats, mother: Nodes, father:
         unused[1, port] = fathers[port] >> 1 != links[port] >> 1 and fathers[port] >> 1 != links[twin] >> 1
     best, best_merit, tried = links, 0.0, 0
     for left in range(len(mother), 0, -1):  # Her row serves as the bag of stops to start a cycle from.
-        pick = int(roll(dice) * left)
+        pick = int(random_float(stream) * left)
         start, mother[pick] = mother[pick], mother[left - 1]
         while tried < BROOD and (unused[0, 2 * start + 1] or (tables.symmetric and unused[0, 2 * start])):
-            child = _swap_cycle(links, fathers, unused, start, tables.symmetric, dice)
+            child = _swap_cycle(links, fathers, unused, start, tables.symmetric, stream)
             _join_subtours(tables, child)
             merit, tried = _merit(tables.distances, counts, entropy, links, child), tried + 1
             if merit > best_merit:
@@ -60,14 +60,16 @@ def _links(tour: Nodes) -> Nodes:
 
 @allocating_subkernel
 def _swap_cycle(
-    mother: Nodes, father: Nodes, unused: NDArray[np.bool_], stop: int, symmetric: bool, dice: Dice
+    mother: Nodes, father: Nodes, unused: NDArray[np.bool_], stop: int, symmetric: bool, stream: Stream
 ) -> Nodes:
     """Walk the parents' edges by turns until a cycle closes. Return the mother with her edges in it swapped for his."""
     walk, steps = np.empty(len(mother), np.int32), 0
     reached = np.zeros(len(mother), np.int32)  # At 2 * stop + turn: one more than the step that left there.
     while not reached[2 * stop + steps % 2]:
         turn = steps % 2
-        port = 2 * stop + (roll(dice) < 0.5 if symmetric else turn == 0)  # One-way edges: hers forwards, his backwards.
+        port = 2 * stop + (
+            random_float(stream) < 0.5 if symmetric else turn == 0
+        )  # One-way edges: hers forwards, his backwards.
         port ^= not unused[turn, port]
         end = father[port] if turn else mother[port]
         unused[turn, port] = unused[turn, end] = False

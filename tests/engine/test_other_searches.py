@@ -140,7 +140,7 @@ def test_the_breeding_that_is_drawn_is_the_runs_own():
 
 def test_a_cached_kernel_follows_a_constant_in_another_file(tmp_path):
     (tmp_path / "fast.py").write_text(
-        "from gaworkbench._engine import kernel\nfrom slow import TOLL\n@kernel\ndef toll(): return TOLL"
+        "from gaworkbench._jit import kernel\nfrom slow import TOLL\n@kernel\ndef toll(): return TOLL"
     )
     for toll in ("1", "22"):
         (tmp_path / "slow.py").write_text(f"TOLL = {toll}")

@@ -116,8 +116,8 @@ def test_the_same_program_has_the_same_fingerprint_in_another_process(costs, tmp
     script = """
 import sys, costs, gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer
-from gaworkbench.study._fingerprint import fingerprint
-from gaworkbench.study._parcels import Packer
+from gaworkbench.study.workers import fingerprint
+from gaworkbench.study.workers import Packer
 work = [
     (routes.RouteProblem(routes.load("town58"), 0, 57), routes.IMPROVED),
     (grids.GridProblem(grids.load("marsh40")), grids.PAPER),
