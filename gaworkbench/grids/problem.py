@@ -1,7 +1,7 @@
 """The question, a grid with two ends, and its answer, a path."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -31,7 +31,7 @@ from gaworkbench._cells.masks import (
 )
 from gaworkbench._checks import NoRouteError, check_count, check_number, check_probability, check_seed, check_type
 from gaworkbench._jit import kernel, subkernel
-from gaworkbench._paths import Network, build_network
+from gaworkbench._paths import Floats, Network, build_network
 
 # What a segment costs, compiled.
 #
@@ -101,6 +101,12 @@ class Grid(Value):
         The slow cells, such as mud. A problem on this grid takes them as its own unless it is given others.
     start, goal : (x, y), optional
         The ends that a drawing marks or a generator suggests.
+    costs : (height, width) array of float, optional
+        The terrain: `costs[y, x]` is the cost of a unit of length in that cell, 1 on plain floor. Walls show 1.
+    points : dict, optional
+        Named places, such as a level's objects: a list of cells (x, y) for each name. They may lie in walls.
+    delay_weight : float, optional
+        The β that the map's file saved. A problem on this grid takes it unless it is given another.
 
     Examples
     --------
@@ -112,9 +118,19 @@ class Grid(Value):
     delayed: Mask
     start: Cell | None
     goal: Cell | None
+    costs: Floats
+    points: dict[str, list[Cell]] = field(compare=False)
+    delay_weight: float | None
 
     def __init__(
-        self, free: ArrayLike, delayed: ArrayLike | None = None, start: Cell | None = None, goal: Cell | None = None
+        self,
+        free: ArrayLike,
+        delayed: ArrayLike | None = None,
+        start: Cell | None = None,
+        goal: Cell | None = None,
+        costs: ArrayLike | None = None,
+        points: Mapping[str, Iterable[Cell]] | None = None,
+        delay_weight: float | None = None,
     ) -> None:
         free = check_mask("free", free)
         vars(self).update(
@@ -122,6 +138,9 @@ class Grid(Value):
             delayed=check_delayed(delayed, free),
             start=None if start is None else check_cell("start", start, free),
             goal=None if goal is None else check_cell("goal", goal, free),
+            costs=_check_costs(costs, free),
+            points={name: list(cells) for name, cells in (points or {}).items()},
+            delay_weight=None if delay_weight is None else check_number("delay_weight", delay_weight, above=0),
         )
 
     @property
@@ -167,6 +186,22 @@ class Grid(Value):
 
     def _repr_png_(self) -> bytes:
         return picture(self.free, self.delayed, self.start, [self.goal] if self.goal else [])
+
+
+def _check_costs(given: ArrayLike | None, free: Mask) -> Floats:
+    if given is None:
+        return np.broadcast_to(1.0, free.shape)  # This takes no memory.
+    costs = np.asarray(given)
+    if costs.shape != free.shape or costs.dtype.kind not in "iuf":
+        raise ValueError(f"costs is an array of numbers of the shape {free.shape}, indexed [y, x].")
+    costs = np.where(free, costs, 1).astype(float, order="C")
+    for y, x in np.argwhere(~((costs > 0) & (costs <= 1e100)))[:1]:
+        raise ValueError(
+            f"The cell ({x}, {y}) costs {costs[y, x]:g}, but a cost is above 0 and at most 1e100. "
+            "To forbid a cell, make it a wall."
+        )
+    costs.flags.writeable = False
+    return costs
 
 
 # Worlds of our own making.
@@ -278,9 +313,11 @@ class GridProblem(Value):
         start: Cell | str | None = None,
         goal: Cell | str | None = None,
         delayed: ArrayLike | None = None,
-        delay_weight: float = 1.5,
+        delay_weight: float | None = None,
     ) -> None:
         check_grid(grid)
+        if delay_weight is None:
+            delay_weight = grid.delay_weight or 1.5
         vars(self).update(
             grid=grid,
             start=_end("start", start, grid),
