@@ -1,7 +1,8 @@
 """What every reader and writer shares: size limits, tables, numbers and safe saving."""
 
+from __future__ import annotations
+
 import codecs
-import csv
 import io
 import os
 import re
@@ -9,17 +10,20 @@ import secrets
 import shutil
 import warnings
 import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from xml.etree.ElementTree import iterparse
 
 import numpy as np
 import webencodings
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Finding a file, and turning it into text.
 
@@ -106,27 +110,18 @@ def save(path: FilePath, content: str | bytes) -> None:
 
 # Numbers as spreadsheets write them, in any country.
 
-_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
-_NUMBER = {
-    point: re.compile(
-        rf"[+-]?(inf|infinity|((\d+|[1-9]\d{{0,2}}([{group} \u00a0\u202f']\d{{3}})+)([{point}]\d*)?|[{point}]\d+)"
-        r"(e[+-]?\d+)?)",
-        re.IGNORECASE,
-    )
-    for point, group in (".,", ",.")
-}
-_PLAIN = {".": str.maketrans("", "", ", \u00a0\u202f'"), ",": str.maketrans(",", ".", ". \u00a0\u202f'")}
+SPACES = " \u00a0\u202f'"  # Any of these may stand between thousands.
+NUMBER = r"(?i)[+-]?(inf|infinity|((\d+|[1-9]\d?\d?([%s]\d{3})+)([%s]\d*)?|[%s]\d+)(e[+-]?\d+)?)"
 
 
 class StoredNumber(str):
-    """A workbook's cell that holds a number and not text, so that no decimal mark applies to it."""
+    """A cell that a workbook or DataFrame holds as a number, so that no decimal mark applies to it."""
 
 
 def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: str | None = None) -> NDArray[np.float64]:
     """Read a column of numbers; `where(i)` names the place of cell i in an error.
 
-    Unless `decimal` is "." or ",", the column itself has to show which mark it uses.
+    Without `decimal`, commas mark decimals if the column has no point, and some comma cannot mark thousands.
 
     >>> parse_numbers(["1,5", "1,234"], str).tolist()
     [1.5, 1.234]
@@ -135,50 +130,180 @@ def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: st
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal is '.' or ',', but got {decimal!r}.")
-    stored = {i: float(cell) for i, cell in enumerate(cells) if isinstance(cell, StoredNumber)}
-    cells = ["0" if i in stored else cell for i, cell in enumerate(cells)]
-    mark = decimal or _decimal_mark(cells, where)
-    is_number, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
-    for i, cell in enumerate(cells):
-        if not is_number(cell):
+    typed = {i: cell for i, cell in enumerate(cells) if not isinstance(cell, StoredNumber)}
+    text = "".join(typed.values())
+    if decimal != "," and re.fullmatch(r"[\d.eE+-]*", text):  # The usual case, and ten times as fast.
+        with suppress(ValueError):
+            return np.array(cells, dtype=np.float64)
+    commas = [i for i, cell in typed.items() if re.fullmatch(r"[^a-df-z]*,\d[\deE.+-]*", cell)]
+    if commas and not decimal:
+        if "." in text or all(re.fullmatch(r"[+-]?[1-9]\d?\d?(,\d{3})+", cells[i]) for i in commas):
+            raise ValueError(
+                f"{where(commas[0])}: the comma in {cells[commas[0]][:40]!r} could mark decimals or thousands. "
+                "Pass decimal=',' if it marks decimals, or decimal='.' if it marks thousands."
+            )
+        decimal = ","
+    point, group = ",." if decimal == "," else ".,"
+    number, plain = re.compile(NUMBER % (group + SPACES, point, point)), str.maketrans(point, ".", group + SPACES)
+    texts = list(cells)
+    for i, cell in typed.items():
+        if not number.fullmatch(cell):
             found = repr(cell[:40]) if cell else "an empty cell"
-            hint = f" with the decimal mark {mark!r} (see decimal=)" if "," in cell or "." in cell else ""
+            hint = f" with the decimal mark {point!r} (see decimal=)" if group in cell else ""
             raise ValueError(f"{where(i)}: expected a number{hint}, but found {found}.")
-    return np.array([stored.get(i, float(cell.translate(plain))) for i, cell in enumerate(cells)], dtype=np.float64)
+        texts[i] = cell.translate(plain)
+    return np.array(texts, dtype=np.float64)
 
 
-def _decimal_mark(cells: Sequence[str], where: Callable[[int], str]) -> str:
-    with_comma = [i for i, cell in enumerate(cells) if "," in cell]
-    doubtful = [i for i in with_comma if _COULD_BE_THOUSANDS.fullmatch(cells[i])]
-    proven = any(_DECIMAL_COMMA.fullmatch(cells[i]) and not _COULD_BE_THOUSANDS.fullmatch(cells[i]) for i in with_comma)
-    if not doubtful and not proven:
-        return "."
-    if proven and not any("." in cell for cell in cells):
-        return ","
-    i = (doubtful or with_comma)[0]
-    raise ValueError(
-        f"{where(i)}: the comma in {cells[i][:40]!r} could mark decimals or thousands. "
-        "Pass decimal=',' if it marks decimals, or decimal='.' if it marks thousands."
-    )
+# CSV files, .xlsx sheets and DataFrames, as cells of text.
 
-
-# CSV files and .xlsx sheets as rows of text, each with its line number.
+TableSource: TypeAlias = "FilePath | pd.DataFrame"
 
 SEPARATORS = "\t;,|"  # On a tie the earlier wins: a comma may be a decimal mark, a semicolon never is.
 HEAD_ROWS = 100  # How far down the separator and the header are looked for.
-MAX_SHEET_CELLS = 50_000_000
-MAX_TABLE_CELLS = 20_000_000  # A table is held whole, at about 80 bytes a cell.
+MAX_CELLS = 20_000_000
 
 
-class Covered(str):
-    """The text of a merged range, as it shows in any cell but the range's first."""
+def source_name(source: TableSource) -> str:
+    return Path(source).name if isinstance(source, str | os.PathLike) else "The DataFrame"
 
 
-class Row(NamedTuple):
-    """A row that is not empty. Its cells are stripped, and the empty ones at its end are left off."""
+def read_cells(
+    source: TableSource,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    max_rows: int = MAX_CELLS,
+) -> pd.DataFrame:
+    """Every cell of a CSV file, an .xlsx sheet or a DataFrame's values, as stripped text. An empty cell is "".
 
-    line: int
-    cells: list[str]
+    Empty rows are left out, and so are the empty columns at the right. The index holds the line numbers, or a
+    DataFrame's own labels, and the columns count from 0.
+    """
+    import pandas as pd
+
+    if isinstance(source, pd.DataFrame):
+        frame = source
+        _check_shape(source_name(source), *frame.shape, max_rows)
+    elif check_file(source).suffix.lower() in (".xlsx", ".xlsm"):
+        frame = _read_workbook(check_file(source), sheet, max_rows)
+    else:
+        frame = _read_csv(check_file(source), encoding, separator, max_rows)
+    cells = np.frompyfunc(_text, 1, 1)(frame.astype(object).to_numpy(na_value=""))
+    filled = cells != ""
+    width = np.flatnonzero(filled.any(axis=0)).max(initial=-1) + 1
+    return pd.DataFrame(cells[:, :width], frame.index, dtype=object)[filled.any(axis=1)]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return StoredNumber(str(cell).removesuffix(".0"))
+    return cell if isinstance(cell, StoredNumber) else str(cell).strip()
+
+
+def _check_shape(name: str, rows: int, columns: int, max_rows: int) -> None:
+    limit = min(max_rows + HEAD_ROWS, MAX_CELLS // max(columns, 1))
+    if rows > limit:
+        raise ValueError(
+            f"{name} has more than {min(limit, max_rows):,} rows, which is the limit with {columns:,} columns. "
+            "Cut out the rows and columns that you need."
+        )
+
+
+def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows: int) -> pd.DataFrame:
+    import pandas as pd
+
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise ValueError(f"separator is one character, such as ';', but got {separator!r}.")
+    text = read_text(path, encoding)
+    if re.match(r"sep=.\n", text):  # Excel's way to name the separator.
+        separator, text = separator or text[4], text[5:]
+    _check_shape(path.name, text.count("\n") // 2, 1, max_rows)  # At a glance, allowing for empty lines.
+    lines = re.sub(r'"[^"]*"', "x", text).split("\n")
+    head = list(filter(str.strip, lines[: 2 * HEAD_ROWS]))
+    separator = separator or max(SEPARATORS, key=lambda mark: _rows_in_step(head, mark))
+    width = max(line.count(separator) for line in lines) + 1
+    _check_shape(path.name, len(lines) - lines.count(""), width, max_rows)
+    _check_shape(path.name, len(lines) // 2, width, max_rows)
+    try:
+        # A first row of full width stands as line 0, so that pandas takes titles and ragged rows as they come.
+        return pd.read_csv(
+            io.BytesIO((separator * width + "\n" + text).encode()),
+            sep=separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=separator != " ",
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        fault = re.sub(r".*starting at row (\d+)", r"line \1 opens a quote that never closes", str(error).strip())
+        raise ValueError(f"{path.name}: {fault}. Check the quotes in that row.") from None
+
+
+def _rows_in_step(lines: list[str], separator: str) -> int:
+    """How many of these lines this separator cuts into the same number of cells, two or more."""
+    widths = Counter(line.count(separator) for line in lines if separator in line.strip(separator + " "))
+    return max(widths.values(), default=0)
+
+
+def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> pd.DataFrame:
+    """A sheet as its author sees it, where every cell of a merged range shows the range's value."""
+    import pandas as pd
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise ValueError("it unpacks to more than the limit of 256 MiB")
+        # The warnings concern styles, which we do not read.
+        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as file:
+            for each in file.book.worksheets:
+                each.reset_dimensions()  # The declared size may be wrong.
+            filled = [each.title for each in file.book.worksheets if any(each.iter_rows())]
+            if sheet is None and len(filled) == 1:
+                sheet = filled[0]
+            if sheet not in filled:
+                raise ValueError(f"its sheets with data are {filled}; name one with sheet=")
+            merged, rows, columns = _survey(file.book[sheet])
+            _check_shape("it", rows, columns, max_rows)
+            # pandas' own parse would make an empty cell of an error such as #DIV/0!.
+            cells = np.array(list(file.book[sheet].iter_rows(1, rows, 1, columns, values_only=True)), object, ndmin=2)
+    except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
+        raise ValueError(f"{path.name} cannot be read as a workbook: {str(error).rstrip('.')}.") from error
+    cells = np.vstack((cells, np.full((rows - len(cells), columns), None)))  # A merged range may hang lower.
+    for left, top, right, bottom in merged:
+        cells[top - 1 : bottom, left - 1 : right] = cells[top - 1, left - 1]
+    return pd.DataFrame(cells, range(1, rows + 1), dtype=object)
+
+
+def _survey(sheet: Any) -> tuple[list[tuple[int, int, int, int]], int, int]:
+    """What the streaming reader does not tell: the merged ranges, the size before it is read, and formulas that have no value."""
+    from openpyxl.utils import range_boundaries
+
+    merged, rows, columns = [], 1, 1
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag.endswith("}mergeCell"):
+                merged.append(range_boundaries(element.get("ref")))
+                columns, rows = max(columns, merged[-1][2]), max(rows, merged[-1][3])
+            elif element.tag.endswith("}row"):
+                for cell in element.iterfind("{*}c[{*}f]"):
+                    if not cell.findtext("{*}v") and cell.get("t") != "str":
+                        raise ValueError(
+                            f"the formula in cell {cell.get('r')} has no saved value. Open the file in a "
+                            "spreadsheet program and save it again"
+                        )
+                for cell in [cell for cell in element if len(cell)][-1:]:
+                    place = cell.get("r")  # Without it, cells and rows follow on.
+                    column, row = range_boundaries(place)[:2] if place else (len(element), rows + 1)
+                    columns, rows = max(columns, column), max(rows, row)
+                element.clear()
+    return merged, rows, columns
+
+
+# Tables with a header.
 
 
 def header_key(name: str) -> str:
@@ -187,16 +312,17 @@ def header_key(name: str) -> str:
     >>> header_key(" Travel_Time (min) ")
     'traveltime'
     """
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]\s*$", "", name.strip())).casefold()
+    return re.sub(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]$|[\W_]", "", name.strip()).casefold()
 
 
 @dataclass(frozen=True)
 class Table:
-    """The rows under a header, each as wide as the header."""
+    """The rows under a header, as `read_cells` gives them. Columns and rows are asked for by their position."""
 
     name: str
     header: list[str]
-    rows: list[Row]
+    rows: pd.DataFrame
+    row_word: str = "line"
 
     def find(self, names: Iterable[str]) -> list[int]:
         """The columns that go by any of these names."""
@@ -212,163 +338,65 @@ class Table:
         return found[0]
 
     def texts(self, column: int) -> list[str]:
-        return [row.cells[column] for row in self.rows]
+        return list(self.rows[column].to_numpy())
 
     def numbers(self, column: int, decimal: str | None = None) -> NDArray[np.float64]:
-        return parse_numbers(self.texts(column), lambda i: self.where(i, column), decimal)
+        return parse_numbers(self.texts(column), lambda row: self.where(row, column), decimal)
 
     def where(self, row: int, column: int | None = None) -> str:
-        return f"{self.name}, line {self.rows[row].line}" + (
-            "" if column is None else f", column {self.header[column]!r}"
-        )
+        place = f"{self.name}, {self.row_word} {self.rows.index[row]}"
+        return place if column is None else f"{place}, column {self.header[column]!r}"
 
 
-def read_table(
-    path: FilePath,
-    is_header: Callable[[list[str]], bool],
-    expected: str,
-    *,
-    encoding: str | None = None,
-    separator: str | None = None,
-    sheet: str | None = None,
-    max_rows: int | None = None,
-) -> Table:
+def read_table(source: TableSource, is_header: Callable[[list[str]], bool], expected: str, **options: Any) -> Table:
     """Read the table under the first row whose `header_key`s satisfy `is_header`; rows above it are its title.
 
-    `expected` ends the error message when no row does.
+    `expected` ends the error message when no row does, and `options` go to `read_cells`. A DataFrame's header is its
+    column names, with those of its index.
     """
-    name = Path(path).name
-    rows = read_rows(path, encoding=encoding, separator=separator, sheet=sheet)
-    titles: list[Row] = []
-    for row in islice(rows, HEAD_ROWS):
-        if is_header([header_key(cell) for cell in row.cells]):
-            header = row.cells
-            break
-        titles.append(row)
-    else:
-        widest = max((row.cells for row in titles[:5]), key=len, default=None)
-        found = f"has no header that we know: it begins with {widest[:12]}" if widest else "is empty"
+    import pandas as pd
+
+    name = source_name(source)
+    if isinstance(source, pd.DataFrame):
+        named = [level for level in source.index.names if level is not None and level not in source.columns]
+        frame = source.reset_index(named) if named else source
+        header = [str(column).strip() for column in frame.columns]
+        if not is_header([*map(header_key, header)]):
+            raise ValueError(f"{name} has the columns {header[:12]}. {expected}")
+        return Table(
+            name, header, read_cells(frame, **options).reindex(columns=range(len(header)), fill_value=""), "row"
+        )
+    cells = read_cells(source, **options)
+    head = cells.head(HEAD_ROWS).to_numpy().tolist()
+    top = next((i for i, row in enumerate(head) if is_header([*map(header_key, row)])), None)
+    if top is None:
+        found = f"has no header that we know: it begins with {[row[:12] for row in head[:3]]}" if head else "is empty"
         raise ValueError(f"{name} {found}. {expected}")
-    body: list[Row] = []
-    for row in rows:
-        if len(row.cells) > len(header):
-            raise ValueError(
-                f"{name}, line {row.line}: {len(row.cells)} cells under a header of {len(header)}. "
-                "Name every column, and put quotes around a cell that holds the separator."
-            )
-        if len(body) == max_rows or len(body) * len(header) >= MAX_TABLE_CELLS:
-            raise ValueError(
-                f"{name} has more than {len(body):,} rows, which is the limit with {len(header)} columns. "
-                "Cut out the rows and columns that you need."
-            )
-        row.cells.extend([""] * (len(header) - len(row.cells)))
-        body.append(row)
-    return Table(name, header, body)
+    width = max(i for i, cell in enumerate(head[top]) if cell) + 1
+    table = Table(name, head[top][:width], cells.iloc[top + 1 :])
+    for row, column in np.argwhere(table.rows.to_numpy()[:, width:] != "")[:1]:
+        raise ValueError(
+            f"{table.where(row)}: {width + column + 1} cells under a header of {width}. "
+            "Name every column, and put quotes around a cell that holds the separator."
+        )
+    return table
 
 
-def read_rows(
-    path: FilePath, *, encoding: str | None = None, separator: str | None = None, sheet: str | None = None
-) -> Iterator[Row]:
-    """Yield the rows of an .xlsx sheet, or of text separated by commas, semicolons, tabs or bars."""
-    path = check_file(path)
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    for line, cells in _sheet_rows(path, sheet) if is_workbook else _text_rows(path, encoding, separator):
-        stripped = [cell if isinstance(cell, StoredNumber | Covered) else cell.strip() for cell in cells]
-        while stripped and not stripped[-1]:
-            stripped.pop()
-        if stripped:
-            yield Row(line, stripped)
+# Until the grid readers use read_cells.
 
 
-def _text_rows(path: Path, encoding: str | None, separator: str | None) -> Iterator[tuple[int, Sequence[str]]]:
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(f"separator is one character, such as ';', but got {separator!r}.")
-    text = re.sub(r'(?<=")[ \t]+$', "", read_text(path, encoding), flags=re.MULTILINE)  # Strict csv refuses these.
-    if declared := re.match(r"sep=(.)\n", text):  # Excel's way to name the separator.
-        separator, text = separator or declared[1], text[declared.end() - 1 :]
-    separator = separator or max(SEPARATORS, key=lambda candidate: _rows_in_step(text, candidate))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{path.name}, line {line}: {error}. Check the quotes in that row.") from None
+class Covered(str):
+    pass
 
 
-def _rows_in_step(text: str, separator: str) -> int:
-    """How many of the first rows this separator cuts into the same number of cells, two or more."""
-    lines = islice(filter(str.strip, text[: 2**20].split("\n")), HEAD_ROWS)
-    try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return 0
-    widths = Counter(len(cells) for cells in rows if sum(bool(cell.strip()) for cell in cells) > 1)
-    return max(widths.values(), default=0)
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
 
 
-def _sheet_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, Sequence[str]]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise ValueError("it unpacks to more than the limit of 256 MiB")
-        with path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # They concern styles, which we do not read.
-                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            for each in workbook.worksheets:
-                each.reset_dimensions()  # The declared size may be wrong, or huge.
-            filled = [each.title for each in workbook.worksheets if next(each.iter_rows(), None) is not None]
-            if (sheet is None and len(filled) != 1) or (sheet is not None and sheet not in filled):
-                raise ValueError(f"its sheets with data are {filled}; name one with sheet=")
-            yield from _filled_rows(workbook[sheet or filled[0]])
-    except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
-        raise ValueError(f"{path.name} cannot be read as a workbook: {error}.") from error
-
-
-def _filled_rows(sheet: Any) -> Iterator[tuple[int, Sequence[str]]]:
-    """A sheet as its author sees it, where every cell of a merged range shows the range's value."""
-    merged = _merged_ranges(sheet)
-    below: defaultdict[int, list[tuple[int, int, str]]] = defaultdict(list)
-    cells = sum((right - left + 1) * (bottom - top + 1) for top in merged for left, right, bottom in merged[top])
-    for line, values in enumerate(chain(sheet.iter_rows(values_only=True), repeat(None)), start=1):
-        if values is None and not below:
-            return
-        if (cells := cells + len(values or ()) + 1) > MAX_SHEET_CELLS or line > 2**20:
-            raise ValueError(f"it has more than the limit of {MAX_SHEET_CELLS:,} cells or {2**20:,} rows")
-        row = [
-            "" if each is None else StoredNumber(each) if type(each) in (int, float) else str(each)
-            for each in values or ()
-        ]
-        for left, right, bottom in merged.get(line, ()):
-            for later in range(line, bottom + 1) if left <= len(row) else ():
-                text = row[left - 1] if isinstance(row[left - 1], StoredNumber) else Covered(row[left - 1].strip())
-                below[later].append((left + (later == line), right, text))
-        for left, right, text in below.pop(line, ()):
-            row += [""] * (right - len(row))
-            row[left - 1 : right] = [text] * (right - left + 1)
-        yield line, row
-
-
-def _merged_ranges(sheet: Any) -> dict[int, list[tuple[int, int, int]]]:
-    """Left, right and bottom by top row. openpyxl's streaming reader hides these, and formulas that have no value."""
-    from openpyxl.utils import range_boundaries
-
-    merged = defaultdict(list)
-    with sheet._get_source() as source:
-        for _, element in iterparse(source):
-            tag = element.tag.rpartition("}")[2]
-            if tag == "mergeCell":
-                left, top, right, bottom = range_boundaries(element.get("ref"))
-                merged[top].append((left, right, bottom))
-            elif tag == "row":
-                for cell in element.iterfind("{*}c[{*}f]"):
-                    if not cell.findtext("{*}v") and cell.get("t") != "str":
-                        raise ValueError(
-                            f"the formula in cell {cell.get('r')} has no saved value. Open the file in a "
-                            "spreadsheet program and save it again"
-                        )
-                element.clear()
-    return merged
+def read_rows(path: FilePath, **options: Any) -> Iterator[Row]:
+    cells = read_cells(path, **options)
+    for line, row in zip(cells.index, cells.to_numpy().tolist(), strict=True):
+        while not row[-1]:
+            row.pop()
+        yield Row(line, row)

@@ -120,14 +120,14 @@ def _one_play(table: Table, play: str | None) -> Table:
     plays = list(dict.fromkeys(table.texts(column)))
     if len(plays) > 1 if play is None else str(play) not in plays:
         raise ValueError(f"{table.name} holds the plays {plays[:30]}. Name one with play=.")
-    return replace(table, rows=[row for row in table.rows if play is None or row.cells[column] == str(play)])
+    return replace(table, rows=table.rows if play is None else table.rows[table.rows[column] == str(play)])
 
 
 def _seen(table: Table) -> Table:
     """Leave out the rows that have no position."""
     x, y = table.column("x"), table.column("y")
-    rows = [row for row in table.rows if row.cells[x].lower() not in MISSING or row.cells[y].lower() not in MISSING]
-    if not rows:
+    rows = table.rows[~table.rows[[x, y]].map(str.lower).isin(MISSING).all(axis=1)]
+    if rows.empty:
         raise ValueError(f"{table.name} has a header and no rows with an x and a y.")
     return replace(table, rows=rows)
 
