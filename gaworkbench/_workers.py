@@ -1,0 +1,234 @@
+"""Sending the user's code to other processes, and telling whether it has changed."""
+
+from __future__ import annotations
+
+import dis
+import hashlib
+import io
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, cached_property, lru_cache, partial
+from itertools import pairwise
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, WeakSet
+
+import cloudpickle
+from numba.core.dispatcher import Dispatcher
+
+from gaworkbench._checks import check_count
+
+_CACHED_FUNCTION: Any = type(cache(len))
+_LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+# What Python notes on a module or a class, beside what its author wrote.
+_NOTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__"}
+_REGISTRY_LOCK = threading.RLock()  # cloudpickle has one list of the modules to send by value.
+_IS_COPY: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
+_SPECS: dict[str, object] = {}
+
+
+def is_own(name: object) -> bool:
+    """Whether the module of this name is a source file of the user's, and not Python's, ours or a library's."""
+    file = getattr(sys.modules.get(str(name)), "__file__", None)
+    top = str(name).partition(".")[0]
+    return isinstance(file, str) and top not in ("__main__", "gaworkbench") and _is_own_file(Path(file), top)
+
+
+@cache
+def _is_own_file(file: Path, top: str) -> bool:
+    is_installed = {"site-packages", "dist-packages"} & set(file.parts) or top in sys.stdlib_module_names
+    has_record = (any(folder.glob(f"{top}-*.dist-info/RECORD")) for folder in file.parents)  # pip install --target
+    return file.suffix == ".py" and not is_installed and not any(has_record)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle, with the user's modules sent by value, as a notebook's cells are."""
+
+    def __init__(self) -> None:
+        self.file, self.undo = io.BytesIO(), ExitStack()
+        super().__init__(self.file, protocol=4)
+
+    def dumps(self, value: object) -> bytes:
+        with _REGISTRY_LOCK, self.undo:
+            self.dump(value)
+        return self.file.getvalue()
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) in _LOCKS:
+            return _LOCKS[type(value)], ()
+        if isinstance(value, ModuleType) and is_own(value.__name__):
+            return ModuleType, (value.__name__,), _without(vars(value), _NOTES)
+        if not isinstance(value, (FunctionType, type, Dispatcher, _CACHED_FUNCTION)):
+            return NotImplemented
+        home = value.__module__
+        if is_own(home) and home not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[home])
+            self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[home])
+        if home != "__main__" and not is_own(home) and getattr(sys.modules.get(home), value.__name__, None) is value:
+            return value.__name__  # By name, so that a kernel comes from numba's cache.
+        if isinstance(value, _CACHED_FUNCTION):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        parts = super().reducer_override(value)
+        if isinstance(value, type) and parts is not NotImplemented and len(parts) == 6:
+            _IS_COPY.setdefault(value, False)
+            return *parts[:5], partial(_fill_copy, parts[5])
+        return parts
+
+
+def _without(members: Any, names: set[str]) -> dict[str, Any]:
+    return {name: member for name, member in members.items() if name not in names}
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return lru_cache(**options)(function)
+
+
+def _fill_copy(fill: Any, kind: type, state: Any) -> None:
+    """When a class comes home, cloudpickle would replace its methods by copies that are cut off from their globals."""
+    if _IS_COPY.setdefault(kind, True):
+        fill(kind, state)
+
+
+def pack(value: object) -> bytes:
+    """A pickle of the value, with the user's code and data behind it as they are in memory."""
+    return _Pickler().dumps(value)
+
+
+class _Canonical(_Pickler):
+    """A pickle that is never loaded, less what differs between two processes of one program."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: dict[Any, Any] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is str or kind is bytes:  # A pickle would show whether two equal strings are one object.
+            if kind is str and value.isidentifier() and value != "_" and value in os.environ:
+                return [os.fsencode(value), os.fsencode(os.environ[value])]
+            return self.texts.setdefault(value, value)
+        return [kind, sorted(value, key=repr)] if kind in (set, frozenset) else None
+
+    def reducer_override(self, value: Any) -> Any:
+        parts = super().reducer_override(value)
+        if isinstance(value, CodeType):
+            # Since Python 3.13 the body of a class stores the number of its first line.
+            steps = pairwise(dis.get_instructions(value))
+            code = [(one.opname, one.argval) for one, after in steps if after.argval != "__firstlineno__"]
+            content: Any = code, value.co_varnames, value.co_argcount, value.co_exceptiontable
+        elif isinstance(value, Path | TypeVar):
+            content = str(value), value.read_bytes() if isinstance(value, Path) and value.is_file() else None
+        elif isinstance(value, Dispatcher) and parts is NotImplemented:
+            content = value.py_func, value.targetoptions
+        elif isinstance(value, FunctionType) and isinstance(parts, tuple):
+            content = value.__code__, vars(value), _without(parts[2][1], {"_cloudpickle_submodules"})
+        elif isinstance(value, type) and isinstance(parts, tuple) and len(parts) == 6:
+            content = value.__name__, value.__bases__, _without(parts[2][0], _NOTES | {"__firstlineno__"})
+        elif _caches(type(value)) and hasattr(value, "__dict__"):  # type: ignore[arg-type]
+            content = type(value), _without(vars(value), _caches(type(value)))  # type: ignore[arg-type]
+        else:
+            return parts
+        return list, (), content  # As the state, so that it may refer back to the value.
+
+
+@lru_cache(maxsize=256)
+def _caches(kind: type) -> set[str]:
+    """What a graph or one of our problems works out for itself on first use."""
+    bases = [base for base in kind.__mro__ if str(base.__module__).startswith(("gaworkbench.", "networkx."))]
+    names = {name for base in bases for name, member in vars(base).items() if isinstance(member, cached_property)}
+    return names and names | {"__networkx_cache__"}
+
+
+@cache
+def _solvers() -> bytes:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = (file.read_bytes() for file in files if file.parent.name not in ("labs", "plot", "reports"))
+    return hashlib.blake2b(b"".join(sources)).digest()
+
+
+def fingerprint(value: object) -> str:
+    """A digest of a value that is the same in every process, and wherever its code stands in a file.
+
+    It covers the user's code with its closures and globals, the environment variables that these name, the file
+    behind any `Path`, and our own solvers. A library's functions count by name alone.
+    """
+    try:
+        return hashlib.blake2b(_solvers() + _Canonical().dumps(value), digest_size=16).hexdigest()
+    except Exception as error:
+        raise ValueError(f"There is no telling whether this code has changed: {error}. Open it in the run.") from error
+
+
+class _Pool(Executor):
+    """Packs each call, so that any executor can run a function from a notebook."""
+
+    def __init__(self, executor: Executor) -> None:
+        self.executor, self.futures = executor, WeakSet[Future[Any]]()
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        future = self.executor.submit(_call, pack(partial(function, *arguments, **options)))
+        self.futures.add(future)
+        return future
+
+
+def _call(packed: bytes) -> Any:
+    return pickle.loads(packed)()
+
+
+@contextmanager
+def pool(workers: int | Executor | None = None) -> Iterator[Executor]:
+    """An executor on that many local processes (one for each core by default), or on the given executor.
+
+    Leaving the block cancels what has not begun, and Ctrl-C ends the local processes. Otherwise they are kept for
+    the next call, until the folder, the environment or a module changes. A script needs no `__main__` guard.
+    """
+    executor = workers if isinstance(workers, Executor) else _local(workers)
+    packing = _Pool(executor)
+    try:
+        yield packing
+    except KeyboardInterrupt:
+        if executor is not workers:
+            executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        raise
+    finally:
+        for future in list(packing.futures):
+            future.cancel()
+
+
+def _local(workers: int | None) -> Executor:
+    import loky
+
+    specs = {name: getattr(module, "__spec__", None) for name, module in sys.modules.copy().items()}
+    is_reloaded = any(_SPECS.get(name, spec) is not spec for name, spec in specs.items())
+    _SPECS.update(specs)
+    executor: Executor = loky.get_reusable_executor(
+        loky.cpu_count() if workers is None else check_count("workers", workers),
+        timeout=120,
+        reuse=False if is_reloaded else "auto",
+        initializer=_start_worker,
+        initargs=(_lifeline()[0], Path.cwd(), list(sys.path), dict(os.environ)),  # loky restarts if these change.
+    )
+    return executor
+
+
+@cache
+def _lifeline() -> Any:
+    """A pipe that nobody writes to. It closes when this process ends, however it ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _start_worker(lifeline: Any, *surroundings: object) -> None:
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends the workers.
+    threading.Thread(target=end_with_parent, daemon=True).start()
