@@ -4,11 +4,7 @@ import re
 from html import escape
 from typing import Any
 import jinja2
-from gaworkbench.study.claims import HOW_WE_JUDGE
-from gaworkbench.study.claims import KINDS
-from gaworkbench.study.claims import badge
-from gaworkbench.study.claims import dependencies
-from gaworkbench.study.claims import tally
+from gaworkbench.study.claims import html as macros
 import json
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +12,6 @@ from gaworkbench._files import read_text
 from gaworkbench.study.claims import CLAIM_TYPE
 from gaworkbench.study.claims import FINDINGS_TYPE
 from gaworkbench.study.claims import Claim
-from gaworkbench.study.claims import completed
 from gaworkbench.study.claims import in_order
 from gaworkbench.study.store import versions
 import math
@@ -54,9 +49,9 @@ def front_pages(board: dict[str, Any]) -> dict[str, str]:
     is_quick = any(section.get("profile", section["settings"].get("profile")) == "quick" for section in sections)
     html = jinja2.select_autoescape(["html.j2"])
     pages = jinja2.Environment(loader=TEMPLATES, autoescape=html, trim_blocks=True, keep_trailing_newline=True)
-    pages.filters |= {"badge": badge, "dependencies": dependencies, "tally": tally, "plain": _plain}
-    parts = {"sections": sections, "claims": board["claims"], "is_quick": is_quick, "kinds": KINDS}
-    parts["method"] = f"Each verdict was computed by its notebook's run. {HOW_WE_JUDGE}"
+    pages.filters |= {name: getattr(macros(), name) for name in ("badge", "dependencies", "tally")} | {"plain": _plain}
+    parts = {"sections": sections, "claims": board["claims"], "is_quick": is_quick, "kinds": macros().kinds}
+    parts["method"] = f"Each verdict was computed by its notebook's run. {macros().method}"
     return {name: pages.get_template(f"{name}.j2").render(parts) for name in ("index.html", "README.md")}
 
 
@@ -85,6 +80,12 @@ def read_board(path: Path) -> Board:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error!r}). Move it away, or name another folder.") from error
     raise ValueError(f"{path} has format {board['format']!r}, and this gaworkbench reads {FORMAT}. Upgrade it.")
+
+
+def completed(claim: Claim) -> Claim:
+    """A claim with every field of format 2. One of format 1 has words and no numbers."""
+    empty = {"kind": "", "rule": "", "value": None, "low": None, "high": None, "depends_on": [], "anchor": claim["id"]}
+    return empty | {"machine": False, "exact": False, "bounds": {}, "format": ".3g", "readings": []} | dict(claim)
 
 
 def with_notebook(board: Board, name: str, entry: dict[str, Any], claims: list[Claim]) -> Board:
@@ -270,7 +271,7 @@ def report(notebook: Any, name: str, run: dict[str, Any], record: dict[str, Clai
                 claim["figure"] = figure_file(evidence[1]) if evidence else ""
                 if (verdict := record.get(claim["id"], claim)["verdict"]) != claim["verdict"]:
                     claim["record"] = verdict
-                    output.data["text/html"] += f"<p>The record says {badge(verdict)}</p>"
+                    output.data["text/html"] += f"<p>The record says {macros().badge(verdict)}</p>"
     files[f"{name}.html"] = to_html(notebook, entry)
     files[f"{name}.ipynb"] = nbformat.writes(_without_recordings(notebook)) + "\n"
     return Report(entry, claims_of(notebook, name), files)

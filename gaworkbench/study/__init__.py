@@ -1,6 +1,6 @@
 """Many runs in one call, statistics on them, and verdicts on claims."""
 
-from gaworkbench.study.claims import Claims, exercise, verdict
+from gaworkbench.study.claims import Claims, exercise
 from gaworkbench.study.statistics import (
     Interval,
     at_budget,
@@ -38,6 +38,5 @@ __all__ = [
     "to_csv",
     "to_latex",
     "trace",
-    "verdict",
     "with_gaps",
 ]

@@ -58,7 +58,7 @@ def test_an_honest_run_passes_and_a_broken_operator_does_not(tmp_path, monkeypat
         Path("reports/quick", name).read_text() for name in ("index.html", "README.md", "01_study.html")
     )
     for text in index, readme:
-        assert all(part in text for part in ("A source", "It held.", "The mean cost is below 2.", "population = 10"))
+        assert all(part in text for part in ("A source", "It held.", "It holds if the mean cost is below 2.", "population = 10"))
         assert "unused" not in text
         assert 'src="figures/01_study/1.png" alt="Costs"' in text
     assert all("This is a quick run" in text and "he record" in text for text in (index, readme, page))

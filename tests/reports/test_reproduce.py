@@ -18,7 +18,7 @@ AWKWARD = "<script>alert(1)</script> $x$ | 'a' \"b\" {c} \\n 서울"
 
 
 def claim(id, measured="'yes'"):
-    call = f"Claims().add({id!r}, statement='s', measured={measured}, verdict='partly')"
+    call = f"Claims().judge({id!r}, 's', 1, 'it', above=0, published={measured})"
     return f"from gaworkbench.study import Claims\n{call}"
 
 
@@ -52,7 +52,7 @@ def folder(tmp_path, monkeypatch):
 def test_a_report_has_its_parameters_claims_and_pages(tmp_path):
     given = ["-p", "seed", "7", "-p", "rate", "0.5", "-p", "loud", "false", "-p", "start", AWKWARD]
     assert main(["reproduce", *given]) == 0
-    assert [each["measured"] for each in board()["claims"]] == [repr(["quick", 7, 0.5, False, AWKWARD]), "yes"]
+    assert [each["published"] for each in board()["claims"]] == [repr(["quick", 7, 0.5, False, AWKWARD]), "yes"]
     entry = board()["notebooks"]["01_alpha"]
     assert (board()["format"], entry["parameters"]["seed"], entry["versions"]["gaworkbench"]) == (2, 7, __version__)
     files = {name: data.decode() for name, data in published().items()}
@@ -64,7 +64,7 @@ def test_a_report_has_its_parameters_claims_and_pages(tmp_path):
 
     write("01_alpha", claim("A2", "repr(start)"))
     assert main(["reproduce", "1", "-p", "start", "12"]) == 0
-    assert [(each["id"], each["measured"]) for each in board()["claims"]] == [("A2", "'12'"), ("B1", "yes")]
+    assert [(each["id"], each["published"]) for each in board()["claims"]] == [("A2", "'12'"), ("B1", "yes")]
 
     before = published()
     write("01_alpha", claim("A3"), "1 / 0")

@@ -107,12 +107,3 @@ def test_a_heat_map_holds_the_means():
     cells = plot.heat_map(runs, "population", "mutation_rate", "cost").images[0].get_array()
     assert cells[1, 0] == runs.query("population == 4 and mutation_rate == 0.5").cost.mean()
     plt.close("all")
-
-
-def test_a_claim_needs_a_known_verdict_and_shows_its_text_as_text():
-    claims = study.Claims()
-    with pytest.raises(ValueError, match="verdict is one of"):
-        claims.add("A1", statement="", measured="", verdict="true")
-    claims.add("A1", statement="<script>", measured="", verdict=study.verdict(False))
-    assert claims["A1"]["verdict"] == "not supported"
-    assert "&lt;script&gt;" in claims._repr_html_()

@@ -34,20 +34,67 @@ def test_a_verdict_follows_from_the_interval_and_the_rule(figure, rule, verdict)
     assert judged(figure, **rule)["A1"]["verdict"] == verdict
 
 
-def test_a_reading_that_reverses_a_verdict_makes_it_inconclusive_and_is_named():
-    readings = {"ours": Interval(9, 8, 10), "unsure": Interval(5, 1, 9), "literal": Interval(2, 1, 3)}
-    claims = judged(readings, above=5)
+@pytest.fixture
+def shown(monkeypatch):
+    bundles = []
+    monkeypatch.setattr("IPython.display.publish_display_data", bundles.append)
+    monkeypatch.setattr("IPython.display.display", lambda bundle, **options: bundles.append(bundle))
+    return bundles
+
+
+def test_a_reading_that_reverses_a_verdict_makes_it_inconclusive_and_is_named(shown):
+    readings = {"ours": Interval(9, 8, 10), "alike": Interval(8, 7, 9), "<unsure>": Interval(5, 1, 9)}
+    claims = judged(readings | {"literal": Interval(2, 1, 3)}, above=5)
     assert (claims["A1"]["verdict"], claims["A1"]["depends_on"]) == ("inconclusive", ["literal"])
-    assert "<b>It" not in claims._repr_html_()
+    card = shown[0]["text/html"]
+    assert "Another reading of the source reverses it." in card
+    assert "&lt;unsure&gt;: inconclusive; literal: not supported" in card
+    assert "alike" not in card
+    assert "<b>It" not in card + claims._repr_mimebundle_()["text/html"]
     assert plot.readings(claims) is not None
 
 
-def test_a_claims_card_names_each_reading_with_another_verdict(monkeypatch):
-    shown = []
-    monkeypatch.setattr("IPython.display.publish_display_data", shown.append)
-    judged({"ours": Interval(9, 8, 10), "alike": Interval(8, 7, 9), "<unsure>": Interval(5, 1, 9)}, above=5)
-    assert "&lt;unsure&gt;: inconclusive" in shown[0]["text/html"]
-    assert "alike" not in shown[0]["text/html"]
+def test_a_claim_is_stated_first_and_judged_later(shown):
+    claims = study.Claims()
+    claim = claims.state("A1", "It arrives.", kind="measured", published="Once.")
+    claim.rule = "It holds if most runs arrive."
+    claim.judge(Interval(0.8, 0.7, 0.9), "the share that arrive", above=0.5, format=".0%", figure="arrivals")
+    found = [claims["A1"][name] for name in ("verdict", "published", "rule", "figure")]
+    assert found == ["supported", "Once.", "It holds if most runs arrive.", "arrivals"]
+    assert "The share that arrive is 80% (70% to 90%)." in shown[0]["text/html"]
+    claims.findings("It arrives in $A1 of runs, for $5.")
+    assert "It arrives in 80% (70% to 90%) of runs, for $5." in shown[1]["text/html"]
+    with pytest.raises(AttributeError):
+        claim.rules = "A slip of the pen."
+    with pytest.raises(TypeError, match="at_leest"):
+        claim.judge(1, "it", at_leest=1)
+    with pytest.raises(ValueError, match="at_least="):
+        claim.judge(1, "it")
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ({"below": 0, "format": "+.2f"}, "below 0"),
+        ({"at_least": 0.07, "at_most": 0.995, "format": ".0%"}, "at least 7% and at most 99.5%"),
+    ],
+)
+def test_a_rule_made_from_bounds_reads_as_a_sentence(rule, words):
+    assert judged(1, **rule)["A1"]["rule"] == f"It holds if the rate is {words}."
+
+
+@pytest.mark.parametrize(
+    ("estimate", "measured", "words"),
+    [
+        (Interval(1.25, -3, 5), "1.25 (-3 to 5)", "too few runs to tell"),
+        (Interval(1.25, math.nan, math.nan), "unknown", "too few, or too alike, to tell"),
+        (math.nan, "unknown", "no finite number"),
+    ],
+)
+def test_a_claim_says_why_it_cannot_tell_and_shows_no_number_without_its_interval(shown, estimate, measured, words):
+    assert judged(estimate, above=0)["A1"]["measured"] == measured
+    assert words in shown[0]["text/html"]
+    assert shown[0]["text/html"].count("1.25") == measured.count("1.25")
 
 
 def table(costs):
@@ -110,5 +157,7 @@ def test_an_exercise_tells_how_an_answer_did(capsys):
         "Not right",
         "Right.",
     ]
+    study.exercise(4, check, must_pass=True)
+    assert capsys.readouterr().out == ""
     with pytest.raises(AssertionError):
         study.exercise(5, check, must_pass=True)
