@@ -19,7 +19,8 @@ from gaworkbench.grids.problem import Grid, GridProblem
 from gaworkbench.labs.lab import Lab, expression, saved_path
 from gaworkbench.labs.painting import BRUSHES, PAINTS, free_cell
 from gaworkbench.labs.world import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, World
-from gaworkbench.plot.cells import draw_cells, mark_ends
+from gaworkbench.plot.cells import draw_cells
+from gaworkbench.plot.style import mark_ends
 
 DEFAULT_WORLD = "marsh40"
 

@@ -44,7 +44,7 @@ def routes(
     else:  # Not made into a problem, as its goal may be cut off.
         graph, fixed = world.read(saved) if saved else world.load("town58") if problem is None else problem, {}
         settings = _settings(graph)
-    drawing = Drawing.of(problem if fixed else graph)
+    drawing = Drawing(graph, fixed.get("weight", "weight"))
     definition = World(
         build=partial(world.RouteProblem, graph, **fixed),
         settings=settings,
@@ -87,8 +87,7 @@ def _settings(graph: nx.Graph) -> dict[str, Any]:
 
 
 def _draw(drawing: Drawing, settings: Settings, ax: Axes) -> None:
-    drawing.marks = {name: settings[name] for name in drawing.marks}
-    drawing.draw(ax, labels=None)
+    drawing.draw(ax, settings["start"], settings["goal"], settings["delayed"])
 
 
 def _move(drawing: Drawing, end: str, settings: Settings, stroke: Stroke) -> Settings:

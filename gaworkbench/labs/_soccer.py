@@ -15,7 +15,8 @@ from gaworkbench.ga import GA
 from gaworkbench.labs.lab import Lab, saved_path
 from gaworkbench.labs.picture import ABOVE_LINES
 from gaworkbench.labs.world import DELAY_WEIGHT, Settings, Slider, Stroke, World
-from gaworkbench.plot.pitches import draw_defenders, draw_ground, mark_target
+from gaworkbench.plot.pitches import draw_defenders, draw_ground
+from gaworkbench.plot.style import mark_ends
 from gaworkbench.soccer.exact import best_path
 from gaworkbench.soccer.files import load, read, write
 from gaworkbench.soccer.improved import PATH_IMPROVED
@@ -85,8 +86,8 @@ def _draw(settings: Settings, ax: Axes) -> None:
     # A defender who was dropped on the start makes no scene, but has to be seen to be dragged off again.
     legal = [each for each in settings["obstacles"] if math.dist(each.position, settings["start"]) > each.radius]
     draw_ground(ax, _build(**{**settings, "obstacles": legal}), lattice=True)
-    draw_defenders(ax, settings["obstacles"], arrows=False)
-    mark_target(ax, settings["target"])
+    draw_defenders(ax, settings["obstacles"])
+    mark_ends(ax, None, [settings["target"]], "target")
     for mark in ax.lines:
         if len(np.ravel(mark.get_xdata())) == 1:
             mark.set_zorder(ABOVE_LINES)

@@ -60,7 +60,11 @@ def history(
 ) -> Axes:
     """A column of the history, divided by the column `per` if one is named, with a line for each named run."""
     named = results if isinstance(results, Mapping) else {"": results}
-    curves = {name: run.history[column] / (run.history[per] if per else 1) for name, run in named.items()}
+    curves = {}
+    for name, run in named.items():
+        if not {column, per or column} <= set(run.history):
+            raise ValueError(f"The history has the columns {list(run.history)}, but got {column!r} and per={per!r}.")
+        curves[name] = run.history[column] / (run.history[per] if per else 1)
     return _curves(ax, curves, label or (f"{column} / {per}" if per else column))
 
 

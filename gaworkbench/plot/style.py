@@ -150,7 +150,7 @@ def _use_installed_fonts() -> set[int]:
     families = mpl.rcParams["font.family"]
     for names in KOREAN_FONTS, CHINESE_FONTS:  # Only the first for each script, as every further font slows all text.
         families += [name for name in names if name in installed][:1]
-    files = (font_manager.findfont(font_manager.FontProperties([family])) for family in families)
+    files = (font_manager.findfont(font_manager.FontProperties(family=[family])) for family in families)
     return set(range(128)).union(*(font_manager.get_font(file).get_charmap() for file in files))
 
 

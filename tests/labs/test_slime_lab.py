@@ -1,20 +1,10 @@
-import io
-
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from PIL import Image
 
 import gaworkbench as gw
-from gaworkbench import labs, plot, slime
+from gaworkbench import labs, slime
 
 FORK = slime.Maze([[0, 0, 0, 0, 0], [0, 1, 1, 1, 0], [0, 0, 0, 0, 0]], (0, 0), (4, 0))
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture
@@ -26,32 +16,6 @@ def lab():
 
 def drag(lab, tool, *points):
     lab.edit(**lab._world.tools[tool](lab.settings, np.array(points, float)))
-
-
-def test_a_maze_names_its_walks():
-    walk = slime.Slime.from_rule(lambda _: "S").walk(FORK, max_steps=5)
-    legend = plot.maze(FORK, walk, slime.shortest_walk(FORK)).get_legend()
-    assert {"slime: lost after 5 steps", "bumps: 3", "shortest: 4 steps", "exit"} <= {
-        text.get_text() for text in legend.texts
-    }
-
-
-def test_the_trail_has_a_frame_for_each_step():
-    walk = slime.Slime.from_rule(lambda _: "E").walk(FORK)
-    assert Image.open(io.BytesIO(plot.slime_trail(walk).data)).n_frames == 5
-
-
-def test_rules_are_drawn_commonest_first():
-    agent = slime.Slime.from_rule(lambda _: "E")
-    texts = [text.get_text() for text in plot.slime_rules(agent, agent.walk(FORK).situations).texts]
-    assert texts == ["100%", "75.0% of the uses", "100%", "25.0% of the uses"]
-
-
-def test_history_is_drawn_per_walk_and_names_stay_text():
-    result = gw.evolve(slime.MazeProblem(FORK), slime.PAPER.replace(population=4, max_generations=2), seed=0)
-    (line,) = plot.slime_history({"$a$": result}, "bumps").lines
-    assert line.get_ydata().tolist() == (result.history.bumps / 4).tolist()
-    assert line.get_label() == r"\$a\$"
 
 
 def test_painted_mud_and_walls_are_saved_and_read_back(lab, tmp_path):

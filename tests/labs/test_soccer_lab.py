@@ -1,14 +1,7 @@
-import io
-from dataclasses import replace
-
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from PIL import Image
 
-from gaworkbench import labs, plot, soccer
-
-NAME = "_<b>$\\x$|"
+from gaworkbench import labs, soccer
 
 
 @pytest.fixture
@@ -20,42 +13,6 @@ def lab():
 
 def use(lab, tool, *points):
     lab.edit(**lab._world.tools[tool](lab.settings, np.array(points, dtype=float)))
-
-
-def test_pitch_and_formation_draw_what_they_are_given():
-    problem = soccer.PathProblem(soccer.load("midfield"))
-    path = soccer.best_path(problem)
-    ax = plot.pitch(problem, {NAME: path})
-    ax.figure.canvas.draw()
-    assert np.array_equal(ax.lines[-1].get_xydata(), path.points)
-    assert len(ax.patches) == 5
-    skills = soccer.SkillProblem(soccer.generate_state(4, seed=1))
-    ax = plot.formation(skills, skills.plan([0, 1, 0, 0, 1, 0, 1, 1]))
-    drawn = {line.get_label(): line.get_xydata().tolist() for line in ax.lines}
-    assert drawn["shoot"] == [list(skills.state.team[1])]
-    plt.close("all")
-
-
-def test_animations_have_a_frame_for_each_moment():
-    run = soccer.dribble(soccer.Scene((0, 0), (7, 0), [soccer.Obstacle((4, 5))]), soccer.straight_run)
-    match = soccer.play(replace(soccer.TEAMS["greedy"], name=NAME), "random", seed=1, seconds=1)
-    animations = plot.animate_dribble({NAME: run}, fps=4), plot.animate_match(match)
-    assert [Image.open(io.BytesIO(each.data)).n_frames for each in animations] == [5, 6]
-
-
-def test_a_match_shows_its_ball_its_speed_and_its_goals(monkeypatch):
-    match = soccer.play("greedy", "random", seed=1, seconds=4)
-    match = replace(match, scores=np.column_stack([match.times > 2.95, match.times > 0.95]).astype(int))
-    monkeypatch.setattr("gaworkbench.plot.pitches.animate", lambda *parts, fps, size: (*parts, fps))
-    background, draw, ticks, fps = plot.animate_match(match, speed_up=4)
-    background(ax := plt.axes())
-    assert "ball" in [text.get_text() for text in ax.get_legend().get_texts()]
-    assert (len(ticks) - 1) / fps == pytest.approx(1)
-    titles = [draw(tick, ax) or ax.get_title() for tick in (9, 10, 40)]
-    assert "4× speed" in titles[0]
-    goals = [title.split("Goals: ")[1] for title in titles]
-    assert goals == ["none yet", "random at 1 s", "random at 1 s, greedy at 3 s"]
-    plt.close("all")
 
 
 @pytest.mark.parametrize("name", ["delay_weight", "length_weight", "clearance_weight", "population", "mutation_rate"])

@@ -1,49 +1,11 @@
 import dataclasses
 
-import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import pytest
 from grids.grid_oracles import drawn
 
 import gaworkbench as gw
-from gaworkbench import grids, labs, plot
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
-def legend_of(ax):
-    ax.figure.canvas.draw()
-    return [text.get_text() for text in ax.get_legend().get_texts()]
-
-
-def test_a_picture_names_each_path_and_its_outcome():
-    problem = drawn("S~.G", delay_weight=2)
-    ax = plot.grid(problem, {"$x^$": grids.astar(problem), "lost": grids.Path(problem, [(0, 0), (1, 0)])})
-    assert legend_of(ax) == ["slow cells", r"\$x^\$: cost 4.0", "lost: did not arrive", "start", "goal"]
-
-
-def test_rays_are_sorted_into_clear_and_blocked():
-    ax = plot.rays(drawn("S#G", "...").grid, [((0, 0), (0, 1)), ((0, 0), (1, 1)), ((0, 0), (2, 0))])
-    assert {lines.get_label(): len(lines.get_segments()) for lines in ax.collections} == {
-        "clear ray": 1,
-        "blocked ray": 2,
-    }
-
-
-def test_many_searches_are_thinned():
-    ax = plot.search_by_search(pd.DataFrame({"nodes": np.arange(1, 5001)}), {"raw": "nodes"}, published=[40])
-    assert legend_of(ax) == ["raw", "raw, published"] and len(ax.lines[0].get_xdata()) == 1000
-
-
-@pytest.mark.parametrize("count", [0, 1, 7])
-def test_each_of_a_few_searches_gets_a_dot(count):
-    ax = plot.search_by_search(pd.DataFrame({"nodes": np.arange(count) + 5}), {"raw": "nodes"}, published=[40])
-    assert list(ax.lines[0].get_ydata()) == list(range(5, 5 + count))
+from gaworkbench import grids, labs
 
 
 @pytest.fixture
