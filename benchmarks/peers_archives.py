@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from moocore import hypervolume
 from numpy.typing import NDArray
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.mutation import Mutation
@@ -15,7 +16,6 @@ from ribs.schedulers import Scheduler
 
 import gaworkbench as gw
 from gaworkbench import operators
-from gaworkbench._population import hypervolume
 
 SIZE, GENERATIONS, GENES, SIGMA, JOINTS, SHAPE = 100, 200, 30, 0.1, 12, (50, 50)
 Floats = NDArray[np.float64]
@@ -39,7 +39,7 @@ def our_nsga2(seed: int) -> float:
     )
     archive = gw.evolve(None, recipe, seed=seed).archive
     assert archive is not None
-    return hypervolume(archive.costs, (1.1, 1.1))
+    return hypervolume(archive.costs, ref=(1.1, 1.1))
 
 
 def pymoo_nsga2(seed: int) -> float:
@@ -52,7 +52,7 @@ def pymoo_nsga2(seed: int) -> float:
 
     ga = NSGA2(SIZE, crossover=UniformCrossover(prob=1.0), mutation=Gaussian(), eliminate_duplicates=False)
     found = minimize(get_problem("zdt1"), ga, ("n_gen", GENERATIONS + 1), seed=seed, copy_algorithm=False)
-    return hypervolume(found.F, (1.1, 1.1))
+    return hypervolume(found.F, ref=(1.1, 1.1))
 
 
 def unevenness(problem: Any, angles: Floats) -> Floats:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from gaworkbench._checks import NoRouteError
 from gaworkbench._population import Counted, Population
-from gaworkbench.ga import GA, Encoding, Generation, Result, evolve, generations
+from gaworkbench._result import Result
+from gaworkbench.ga import GA, Encoding, evolve, generations
 
 if TYPE_CHECKING:
     from gaworkbench.study import sweep
@@ -15,7 +16,6 @@ __all__ = [
     "GA",
     "Counted",
     "Encoding",
-    "Generation",
     "NoRouteError",
     "Population",
     "Result",

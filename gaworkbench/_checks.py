@@ -1,11 +1,14 @@
-"""Argument checks whose messages name the argument and the mend."""
+"""Checks whose messages name the argument and the mend, and the naming of things for messages and displays."""
 
 import inspect
 import math
 import reprlib
 import secrets
 import sys
+from functools import lru_cache, partial
+from html import escape
 from numbers import Integral, Real
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +17,8 @@ from numpy.typing import DTypeLike, NDArray
 Kind = TypeVar("Kind")
 
 MAX_GENOME_BYTES = 2 * 2**30
+ON_REQUEST = {"rng", "problem", "state", "generation", "evaluations", "noisy", "new_genomes"}
+NOT_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # Without these classes, Jupyter typesets text between $ signs.
 
 
 class NoRouteError(ValueError):
@@ -21,7 +26,51 @@ class NoRouteError(ValueError):
 
 
 class GenomeError(ValueError):
-    """Genomes do not fit their encoding. The message begins "An operator", and the run puts in which."""
+    """Genomes do not fit their encoding. The run adds which operator made them."""
+
+
+def describe(part: object) -> str:
+    """Name a part of a recipe as one would type it, without a memory address."""
+    if isinstance(part, partial):
+        keywords = (f"{name}={describe(value)}" for name, value in part.keywords.items() if value is not None)
+        return f"{describe(part.func)}({', '.join([*map(describe, part.args), *keywords])})"
+    name: str | None = getattr(part, "__name__", None)
+    return name.lstrip("_") if name else repr(part)
+
+
+def html_table(rows: dict[str, str]) -> str:
+    """Two columns, names and values, with all text escaped."""
+    cells = (f'<tr><th>{escape(k)}</th><td style="text-align:left">{escape(v)}</td></tr>' for k, v in rows.items())
+    return f'<table class="{NOT_MATHEMATICS}">{"".join(cells)}</table>'
+
+
+def requests(role: str, function: Any, usual: tuple[str, ...]) -> tuple[str, ...]:
+    """The names in ON_REQUEST that a function takes after the usual arguments. Refuse one that needs anything else.
+
+    A parameter with a default other than None keeps its default.
+    """
+    is_lasting = isinstance(function, FunctionType | partial)  # Reading seven signatures takes longer than a short run.
+    return (_requests if is_lasting else _requests.__wrapped__)(role, function, usual)
+
+
+@lru_cache(maxsize=64)
+def _requests(role: str, function: Any, usual: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # Compiled code may have no signature, and a cost may be put in later.
+        return ()
+    names = list(signature.parameters)
+    skip = len(usual) - (usual[-1] == "rng")  # If `generation` stands where `rng` belongs, binding fails.
+    offered = (signature.parameters[name] for name in names[skip:] if name in ON_REQUEST and name not in usual)
+    asked = tuple(each.name for each in offered if each.default is None or each.default is each.empty)
+    try:
+        signature.bind(*usual, **dict.fromkeys(asked))
+    except TypeError:
+        raise ValueError(
+            f"{role}={describe(function)} has the wrong signature: it takes ({', '.join(names)}), but {role} is called "
+            f"with ({', '.join(usual)}). If it makes an operator, it was left uncalled: {describe(function)}(...)."
+        ) from None
+    return asked
 
 
 def check_type(value: object, kind: type[Kind]) -> Kind:

@@ -1,9 +1,12 @@
 """What operators pass to each other."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from gaworkbench._checks import GenomeError
@@ -53,24 +56,48 @@ def join(first: Population, second: Population) -> Population:
     return Population(stack(first.genomes, second.genomes), np.concatenate((first.costs, second.costs)))
 
 
-def stack(upper: Genomes, lower: Genomes) -> Genomes:
-    """Put two sets of genomes in one array, padding the narrower.
+def stack(*parts: Genomes) -> Genomes:
+    """Put sets of genomes in one array, padding the narrower.
 
     >>> stack(np.array([[1, 2, 3]]), np.array([[4]])).tolist()
     [[1, 2, 3], [4, -1, -1]]
     """
-    if upper.shape[1:] == lower.shape[1:]:
-        return np.concatenate((upper, lower))
-    dtype = np.result_type(upper, lower)
-    if upper.ndim != 2 or lower.ndim != 2 or dtype.kind not in "if":
+    shapes = {part.shape[1:] for part in parts}
+    if len(shapes) == 1:
+        return np.concatenate(parts)
+    dtype = np.result_type(*{part.dtype for part in parts})
+    if any(len(shape) != 1 for shape in shapes) or dtype.kind not in "if":
         raise GenomeError(
-            f"An operator turned genomes of shape {upper.shape} into {lower.shape}. Genomes that vary in length are "
-            f"rows of signed numbers padded with {PADDING}, or objects in a 1-D array."
+            f"An operator gave genomes of the shapes {sorted(shapes)}. Genomes that vary in length are rows of signed "
+            f"numbers padded with {PADDING}, or objects in a 1-D array."
         )
-    both = np.full((len(upper) + len(lower), max(upper.shape[1], lower.shape[1])), PADDING, dtype)
-    both[: len(upper), : upper.shape[1]] = upper
-    both[len(upper) :, : lower.shape[1]] = lower
-    return both
+    stacked, first = np.full((sum(map(len, parts)), *max(shapes)), PADDING, dtype), 0
+    for part in parts:
+        stacked[first : first + len(part), : part.shape[1]] = part
+        first += len(part)
+    return stacked
+
+
+def row_by_row(cost: Callable[..., Any], genomes: Genomes, rng: Generator, each: Callable[..., Any] = map) -> Counted:
+    """Call `cost(genome as a population of one, its own rng)` through `each`, so it does not matter who scores a row."""
+    before = rng.bit_generator.state
+    seeds = rng.integers(2**63, size=len(genomes)).tolist()
+    costs, counts, is_noisy = [], Counter[str](), False
+    for row, (output, genome, has_drawn) in enumerate(each(partial(_score_row, cost), genomes[:, None], seeds)):
+        costs.append(output.values)
+        counts.update(output.counts)
+        genomes[row : row + 1] = genome  # The cost may have written into it.
+        is_noisy |= has_drawn
+    if not is_noisy:
+        rng.bit_generator.state = before
+    return Counted(np.concatenate(costs), **counts)
+
+
+def _score_row(cost: Callable[..., Any], genome: Genomes, seed: int) -> tuple[Counted, Genomes, bool]:
+    rng, genome = np.random.default_rng(seed), genome.copy()
+    before = rng.bit_generator.state
+    output = cost(genome, rng)
+    return output if isinstance(output, Counted) else Counted(output), genome, rng.bit_generator.state != before
 
 
 Score: TypeAlias = Callable[[Genomes], Population]
@@ -93,26 +120,45 @@ def standings(costs: Costs) -> Costs:
     return _standings(costs, np.lexsort(costs.T[::-1]), costs.T.argsort(axis=1, kind="stable"))
 
 
-def pareto_set(population: Population, standing: Costs) -> Population:
-    """The first front without repeats, in order of the first objective."""
-    rows = (standing < 1.75).nonzero()[0]
+def ranks(population: Population) -> Costs:
+    """What selection goes by: a copy of the costs or, with several objectives, the standings."""
+    return population.costs.copy() if population.costs.ndim == 1 else standings(population.costs)
+
+
+def pareto_set(population: Population) -> Population:
+    """The first front, without repeats or solutions that are not allowed, in order of the first objective."""
+    rows = np.flatnonzero((standings(population.costs) < 1.75) & (population.costs[:, 0] < np.inf))
     return take(population, rows[population.costs[rows, 0].argsort(kind="stable")])
 
 
-def hypervolume(front: ArrayLike, reference: ArrayLike) -> float:
-    """The volume between a front and a reference point that is worse in every objective. More is better."""
+def has_advanced(archive: Costs, earlier: Costs | None) -> bool:
+    """Whether an archive is better than an earlier one.
+
+    A front of real objectives changes for ever, as new points fill its gaps. So it counts as better only if it comes
+    nearer to the earlier front than that comes to it, by IGD+ (Ishibuchi et al., 2015).
+    """
+    if earlier is None or archive.ndim == 1 or not len(archive) * len(earlier):
+        return earlier is None or not np.array_equal(archive, earlier)
     import moocore
 
-    points = np.asarray(front, dtype=np.float64)
-    points = points[np.isfinite(points).all(axis=1)]
-    return float(moocore.hypervolume(points, ref=reference)) if len(points) else 0.0
+    spans = np.ptp(np.vstack((archive, earlier)), axis=0).clip(min=1e-300)
+    new, old = archive / spans, earlier / spans
+    return bool(moocore.igd_plus(old, ref=new) > moocore.igd_plus(new, ref=old) + 1e-6)
 
 
-def reference_point(fronts: list[Costs]) -> Costs:
-    """A point beyond the worst of these fronts by a tenth of their range, so that the ends of each count too."""
-    points = np.ma.masked_invalid(np.concatenate(fronts))
-    worst, span = points.max(axis=0).filled(0), points.ptp(axis=0).filled(0)
-    return np.asarray(worst + np.where(span > 0, span / 10, 1))
+def hypervolumes(fronts: Sequence[ArrayLike]) -> list[float]:
+    """The volume between each front and one point beyond the worst of them all, by a tenth of their range.
+
+    More is better. Beyond four objectives it is estimated, as the exact figure can take hours.
+    """
+    import moocore
+
+    filled = {place: np.asarray(front) for place, front in enumerate(fronts) if np.ndim(front) == 2 and np.size(front)}
+    points = np.concatenate([*filled.values()] or [[[0.0]]])
+    spans = np.ptp(points, axis=0)
+    reference = points.max(axis=0) + np.where(spans > 0, spans / 10, 1)
+    volume = moocore.hypervolume if len(reference) <= 4 else partial(moocore.hv_approx, nsamples=4096)
+    return [float(volume(filled[place], ref=reference)) if place in filled else 0.0 for place in range(len(fronts))]
 
 
 @kernel

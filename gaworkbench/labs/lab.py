@@ -17,9 +17,9 @@ import cloudpickle
 import ipywidgets as widgets
 import numpy as np
 
-from gaworkbench._checks import NoRouteError, check_number, check_seed
+from gaworkbench._checks import NOT_MATHEMATICS, NoRouteError, check_number, check_seed, describe
 from gaworkbench._files import FilePath, read_text, save
-from gaworkbench.ga import GA, NOT_MATHEMATICS, Result, describe
+from gaworkbench.ga import GA, Result
 from gaworkbench.labs.offline import still_bundle
 from gaworkbench.labs.picture import View, data_url
 from gaworkbench.labs.running import Job, Recording, Session, users_line

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from gaworkbench.ga import NOT_MATHEMATICS, generations
+from gaworkbench._checks import NOT_MATHEMATICS
+from gaworkbench.ga import generations
 from gaworkbench.labs.picture import SCRIPT, Map, still
 from gaworkbench.labs.running import Recording, Session
 from gaworkbench.labs.world import look_alike

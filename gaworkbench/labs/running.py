@@ -18,7 +18,7 @@ import numpy as np
 from numba.core import event
 
 from gaworkbench._population import Costs
-from gaworkbench.ga import GA, Generation, generations
+from gaworkbench.ga import GA, Result, generations
 from gaworkbench.labs.picture import Map, View, array_url
 from gaworkbench.labs.world import Settings, World, look_alike
 
@@ -129,10 +129,10 @@ class Recording:
     seed: int
     problem: Any = None
     exact: Any = None
-    frames: list[Generation] = field(default_factory=list)
+    frames: list[Result] = field(default_factory=list)
     stride: int = 1
 
-    def add(self, generation: Generation) -> None:
+    def add(self, generation: Result) -> None:
         kept = [frame for frame in self.frames if frame.number % self.stride == 0]  # Not one kept for being the latest.
         if len(kept) >= MAX_FRAMES or (len(kept) > 3 and len(kept) * generation.population.genomes.nbytes > MAX_BYTES):
             self.stride *= 2
@@ -166,7 +166,7 @@ class Recording:
         for place in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int)):
             yield self._frame(drawn, self.frames[place])
 
-    def words(self, generation: Generation) -> list[str]:
+    def words(self, generation: Result) -> list[str]:
         """The best beside the exact answer, and what was run."""
         recipe, world = self.recipe, self.world
         setup = [self.label, f"population {recipe.population}", f"mutation rate {recipe.mutation_rate:g}"]
@@ -199,7 +199,7 @@ class Recording:
             return []
         return drawn.line(self.world.line(self.problem, solution), every_step=bool(self.world.drying))
 
-    def _frame(self, drawn: Map, generation: Generation) -> dict[str, Any]:
+    def _frame(self, drawn: Map, generation: Result) -> dict[str, Any]:
         world, problem, (genomes, costs) = self.world, self.problem, generation.population
         frame = {
             "number": generation.number,
@@ -209,7 +209,7 @@ class Recording:
         ranked = _first(costs).argsort(kind="stable")
         if world.line:
             evenly = ranked[np.unique(np.linspace(0, len(ranked) - 1, SHOWN).astype(int))]
-            solutions = [generation._log.solution(generation.population, row) for row in evenly]
+            solutions = [generation.solution(row) for row in evenly]
             frame["population"] = drawn.segments([world.line(problem, solution) for solution in solutions])
         elif world.image:
             frame["image"] = array_url(world.image(problem, generation.best))

@@ -1,7 +1,7 @@
 """Ready-made parts for a recipe of your own: encodings, selection, crossover, mutation and survival."""
 
 from gaworkbench.operators.controls import annealing, hill_climbing, no_crossover, no_mutation, random_search
-from gaworkbench.operators.encodings import Solution, bit_strings, integers, one_by_one, permutations, reals
+from gaworkbench.operators.encodings import Solution, bit_strings, integers, one_by_one, parameters, permutations, reals
 from gaworkbench.operators.selection import above_worst, in_turn, inverse, roulette, tournament
 from gaworkbench.operators.survival import best_distinct, better_child, elitism, map_elites, nsga2
 from gaworkbench.operators.variation import (
@@ -35,6 +35,7 @@ __all__ = [
     "one_by_one",
     "one_point",
     "order_crossover",
+    "parameters",
     "permutations",
     "random_search",
     "reals",

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from gaworkbench._checks import check_count, check_probability
 from gaworkbench._jit import kernel
 from gaworkbench._population import Costs, Indices, Select
-from gaworkbench.ga import factory
 
 Weights = NDArray[np.float64]
 
 
-@factory("(operators.inverse)")
 def roulette(weight: Callable[[Costs], Weights]) -> Select:
     """Choose each parent with a chance in proportion to `weight(costs)`, such as `inverse` or `above_worst`.
 
@@ -38,8 +36,7 @@ def above_worst(costs: Costs) -> Weights:
     return _lead(np.asarray(costs, dtype=np.float64))
 
 
-@factory("(2)")
-def tournament(size: int = 2, fitter_wins: float = 1.0) -> Select:
+def tournament(size: int = 2, *, fitter_wins: float = 1.0) -> Select:
     """Choose each parent by a knock-out among `size` entrants drawn at random.
 
     The fitter of two wins a bout with probability `fitter_wins`; at 1 the best entrant always wins.

@@ -9,16 +9,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from gaworkbench._checks import check_count
+from gaworkbench._checks import check_count, requests
 from gaworkbench._jit import kernel
 from gaworkbench._population import Costs, Genomes, Indices, Population, Score, Survive, join, stack, standings, take
-from gaworkbench.ga import Function, check_signature, factory
-
-
-def keeps_archive(survive: Function) -> Function:
-    """Mark a survival rule that generation 0 also goes through, as the children of no parents."""
-    vars(survive)["keeps_archive"] = True
-    return survive
 
 
 def one_objective(rule: str, population: Population) -> Population:
@@ -31,14 +24,13 @@ def one_objective(rule: str, population: Population) -> Population:
     return population
 
 
-@factory("(1)")
-def elitism(count: int = 1, *, rescore: bool = False) -> Survive:
-    """Let the children replace their parents, but for the `count` best, who take the places of the first children.
+def elitism(count: int = 1, *, rescore: bool | None = None) -> Survive:
+    """Let the children replace their parents, but for the `count` best, who take the places of the worst children.
 
-    `elitism(0)` keeps no one. With noisy costs, `rescore` has the elite scored again beside the children, so that a
-    lucky score is not kept for good.
+    `elitism(0)` keeps no one. With `rescore` the elite is scored again beside the children, so that a lucky score is
+    not kept for good. By default that is done if the cost is noisy.
     """
-    return partial(_elitism, count=check_count("count", count, least=0), rescore=rescore)
+    return partial(_elitism, count=check_count("count", count, least=0), noisy=rescore)
 
 
 def better_child(parents: Population, children: Genomes, score: Score, rng: Generator) -> Population:
@@ -66,24 +58,29 @@ def best_distinct(parents: Population, children: Genomes, score: Score, rng: Gen
 
 
 def _elitism(
-    parents: Population, children: Genomes, score: Score, rng: Generator, *, count: int, rescore: bool
+    parents: Population, children: Genomes, score: Score, rng: Generator, *, count: int, noisy: bool | None
 ) -> Population:
     one_objective("elitism", parents)
+    size = len(children)
     if count == 0:
         return score(children)
-    if count >= len(children):
+    if count >= size:
         raise ValueError(
             f"An elite of {count} leaves no room for children. "
             f"Pass a population above {count}, or for a population of 1 use operators.hill_climbing(recipe)."
         )
-    elite = parents.costs.argsort(kind="stable")[:count]
-    genomes = stack(parents.genomes.take(elite, axis=0), children[count:])
-    if rescore:
-        return score(genomes)
-    return Population(genomes, np.concatenate((parents.costs[elite], score(genomes[count:]).costs)))
+    if count == 1 and not noisy and children.shape == parents.genomes.shape and children.dtype == parents.genomes.dtype:
+        genomes, costs = score(children.copy())  # The usual case, in a third of the time.
+        best, worst = parents.costs.argmin(), costs.argmax()
+        genomes[worst], costs[worst] = parents.genomes[best], parents.costs[best]
+        return Population(genomes, costs)
+    elite = take(parents, parents.costs.argsort(kind="stable")[:count])
+    pool = score(stack(children, elite.genomes)) if noisy else join(score(children), elite)
+    rows = np.arange(size)
+    rows[(-pool.costs[:size]).argsort(kind="stable")[:count]] = size + np.arange(count)
+    return take(pool, rows)
 
 
-@keeps_archive
 def nsga2(parents: Population, children: Genomes, score: Score, rng: Generator) -> Population:
     """Keep the best Pareto fronts of parents and children together; of the last front that fits, the least crowded.
 
@@ -99,9 +96,9 @@ def nsga2(parents: Population, children: Genomes, score: Score, rng: Generator) 
 Describe: TypeAlias = Callable[[Any, Genomes], ArrayLike]
 
 MAX_CELLS = 10_000_000
+ROUNDING = 1e-4  # Of a cell. A trait of k / n belongs in cell k of n, even if it was worked out in float32.
 
 
-@factory("(describe, shape=(20, 20))")
 def map_elites(describe: Describe, shape: Sequence[int] = (20, 20)) -> Survive:
     """Return the survival rule that keeps the cheapest genome in each cell of a grid of traits.
 
@@ -115,12 +112,11 @@ def map_elites(describe: Describe, shape: Sequence[int] = (20, 20)) -> Survive:
     sides = tuple(check_count("Each side of shape", side) for side in shape)
     if math.prod(sides) > MAX_CELLS:
         raise ValueError(f"shape={sides} has {math.prod(sides):,} cells, and the limit is {MAX_CELLS:,}.")
-    check_signature("describe", describe, ("problem", "genomes"))
-    return partial(_map_elites, describe, sides)
+    requests("describe", describe, ("problem", "genomes"))
+    return partial(keep_elites, describe, sides)
 
 
-@keeps_archive
-def _map_elites(
+def keep_elites(
     describe: Describe,
     shape: tuple[int, ...],
     parents: Population,
@@ -130,23 +126,21 @@ def _map_elites(
     problem: Any,
     state: dict[str, Any],
 ) -> Population:
-    scored = one_objective("map_elites", score(children))
-    traits = np.ascontiguousarray(describe(problem, scored.genomes), dtype=np.float64)
-    if traits.shape != (len(children), len(shape)):
-        raise ValueError(f"describe must return shape {(len(children), len(shape))}, but gave {traits.shape}.")
+    entrants = one_objective("map_elites", score(children))
+    if "cells" not in state:  # The first population enters too, and so does an archive that `start=` brought.
+        entrants = join(join(state.get("archive", parents), parents), entrants)
+        state["archive"], state["cells"] = take(entrants, np.empty(0, np.intp)), np.full(shape, -1)
+    traits = np.ascontiguousarray(describe(problem, entrants.genomes), dtype=np.float64)
+    if traits.shape != (len(entrants.costs), len(shape)):
+        raise ValueError(f"describe must return {len(shape)} traits for each genome, but gave shape {traits.shape}.")
     if not (traits.min() >= 0 and traits.max() <= 1):
-        for stray in traits[np.isfinite(scored.costs)].ravel():
+        for stray in traits[np.isfinite(entrants.costs)].ravel():
             if not 0 <= stray <= 1:
                 raise ValueError(f"describe must return traits from 0 to 1, but gave {stray:g}. Scale or clip them.")
-    if "archive" not in state:
-        state["archive"], state["cells"] = take(scored, np.empty(0, np.intp)), np.full(shape, -1)
-    pool, elites = join(state["archive"], scored), len(state["archive"].costs)
-    archive = state["archive"] = take(
-        pool, _contest(state["cells"].ravel(), np.array(shape), traits, pool.costs, elites)
-    )
-    if len(archive.costs) == 0:
-        return scored
-    return take(archive, (rng.random(len(children)) * len(archive.costs)).astype(np.intp))
+    pool, elites = join(state["archive"], entrants), len(state["archive"].costs)
+    state["archive"] = take(pool, _contest(state["cells"].ravel(), np.array(shape), traits, pool.costs, elites))
+    breeders = state["archive"] if len(state["archive"].costs) else entrants
+    return take(breeders, (rng.random(len(children)) * len(breeders.costs)).astype(np.intp))
 
 
 @kernel
@@ -158,7 +152,8 @@ def _contest(cells: Indices, shape: Indices, traits: NDArray[np.float64], costs:
             continue
         cell = 0
         for trait in range(len(shape)):
-            cell = cell * shape[trait] + min(int(traits[child, trait] * shape[trait]), shape[trait] - 1)
+            place = int(traits[child, trait] * shape[trait] + ROUNDING)
+            cell = cell * shape[trait] + min(place, shape[trait] - 1)
         if cells[cell] < 0:
             cells[cell], kept[count] = count, elites + child
             count += 1

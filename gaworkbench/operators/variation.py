@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from gaworkbench._checks import GenomeError, check_count, check_number
 from gaworkbench._jit import kernel
 from gaworkbench._population import Genomes, Indices, Mutate
-from gaworkbench.ga import factory
 
 FEW_GENES = 2000
 
@@ -30,15 +29,22 @@ def uniform(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: 
 
 
 def order_crossover(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Genomes:
-    """With probability `rate`, keep a stretch of the mother's permutation and fill the rest in the father's order."""
+    """With probability `rate`, keep a stretch of the mother's permutation and fill the rest in the father's order.
+
+    This is OX (Davis, 1985; Oliver et al., 1987): the filling and the reading of the father both begin just after the
+    stretch, and wrap around.
+    """
     check_permutations(mothers)
-    places = np.arange(mothers.shape[1])
+    size, genes = mothers.shape
+    rows, places = np.arange(size)[:, None], np.arange(genes)
     first, last = _stretches(mothers, rng)
-    kept = ((first <= places) & (places <= last)) | (rng.random((len(mothers), 1)) >= rate)
+    kept = ((first <= places) & (places <= last)) | (rng.random((size, 1)) >= rate)
     is_placed = np.zeros(mothers.shape, dtype=bool)  # By value, where `kept` is by place.
-    np.put_along_axis(is_placed, mothers, kept, axis=1)
-    children = mothers.copy()
-    children[~kept] = fathers[~np.take_along_axis(is_placed, fathers, axis=1)]
+    is_placed[rows, mothers] = kept
+    turned = rows, (places + last + 1) % genes  # Each row, read from just after its stretch.
+    children, donors, filled = mothers.copy(), fathers[turned], mothers[turned]
+    filled[~kept[turned]] = donors[~is_placed[rows, donors]]
+    children[turned] = filled
     return children
 
 
@@ -50,13 +56,11 @@ def flip_bits(problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Ge
     return mutants
 
 
-@factory("(0.1)")
 def gaussian(sigma: float) -> Mutate:
     """Return a mutation that adds normal noise of standard deviation `sigma` to each gene, with probability `rate`."""
     return partial(_gaussian, check_number("sigma", sigma, above=0))
 
 
-@factory("(values)")
 def redraw(values: int) -> Mutate:
     """Return the mutation that draws each gene again from 0 to `values` - 1, with probability `rate`."""
     return partial(_redraw, check_count("values", values))

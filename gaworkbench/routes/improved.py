@@ -15,7 +15,6 @@ from gaworkbench._paths import Floats, better_route, cheaper_stretches, path_cos
 from gaworkbench._population import Costs, Counted, Genomes, Indices, Population, Score, join, stack, standings, take
 from gaworkbench.ga import GA, Encoding, evolve
 from gaworkbench.operators.selection import in_turn
-from gaworkbench.operators.survival import keeps_archive
 from gaworkbench.routes.exact import ROUNDING
 from gaworkbench.routes.problem import Route, RouteProblem, edges_of, own_costs, to_route
 
@@ -58,8 +57,9 @@ def with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
 
 
 def niche_pool(parents: Population, children: Population, state: dict[str, Any]) -> Population:
-    """The mothers, their children and the archive, in that order. Generation 0 stands in for its own mothers."""
-    return join(join(parents, children), state["archive"]) if "archive" in state else join(children, children)
+    """The mothers, their children and the archive, in that order."""
+    pool = join(parents, children)
+    return join(pool, state["archive"]) if "archive" in state else pool
 
 
 def heirs(mothers: Indices, size: int, costs: Costs, kinds: NDArray[Any]) -> Indices:
@@ -135,7 +135,6 @@ def _front_tolls(problem: RouteProblem, state: dict[str, Any], rng: Generator) -
     return [problem._arcs.lengths + toll * problem._arcs.delays for toll in tolls]
 
 
-@keeps_archive
 def _keep_front(
     parents: Population, children: Genomes, score: Score, rng: Generator, state: dict[str, Any]
 ) -> Population:
@@ -195,6 +194,8 @@ def _rivals(niche: int, found: int, k: int) -> list[int]:
 
 
 def _tolls(problem: RouteProblem, state: dict[str, Any], rng: Generator, *, k: int) -> list[Floats]:
+    if "archive" not in state:
+        return [problem.network.weights]
     found, roads = state["archive"].genomes, problem._arcs.roads
     rows, edges = edges_of(problem, found)
     tolls = np.ones((min(k, MAX_NICHES), len(roads)))
@@ -205,7 +206,6 @@ def _tolls(problem: RouteProblem, state: dict[str, Any], rng: Generator, *, k: i
     return [problem.network.weights * toll[roads] for toll in tolls]
 
 
-@keeps_archive
 def _keep_apart(
     parents: Population,
     children: Genomes,

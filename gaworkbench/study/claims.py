@@ -10,8 +10,7 @@ from functools import cache
 from string import Template
 from typing import Any, TypeAlias
 
-from gaworkbench._checks import check_number
-from gaworkbench.ga import NOT_MATHEMATICS
+from gaworkbench._checks import NOT_MATHEMATICS, check_number
 from gaworkbench.study.statistics import Interval
 
 # Outputs of these types carry claims, their table and the findings out of an executed notebook, to its report.

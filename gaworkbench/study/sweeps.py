@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gaworkbench._checks import check_count, check_seed
+from gaworkbench._checks import check_count, check_seed, describe, requests
 from gaworkbench._files import FilePath
-from gaworkbench.ga import GA, check_signature, describe
+from gaworkbench.ga import GA
 from gaworkbench.study.store import Store
 from gaworkbench.study.workers import (
     COLUMNS,
@@ -142,7 +142,7 @@ def _check(problems: object, recipes: Mapping[Any, object], executor: object) ->
             raise ValueError(f"{name} is a dict that names one or more, such as {{'mine': my_{name[:-1]}}}.")
     for name, recipe in recipes.items():
         if not isinstance(recipe, GA) and (
-            not callable(recipe) or check_signature(f"recipes[{name!r}]", recipe, ("problem", "rng"))
+            not callable(recipe) or requests(f"recipes[{name!r}]", recipe, ("problem", "rng"))
         ):
             raise ValueError(f"recipes[{name!r}] is neither a gw.GA nor a function of (problem, rng).")
     if executor is not None and not isinstance(executor, Executor):

@@ -35,7 +35,7 @@ from numba.core import event
 from numba.core.dispatcher import Dispatcher
 
 from gaworkbench._jit import one_thread
-from gaworkbench._population import hypervolume, reference_point
+from gaworkbench._population import hypervolumes
 from gaworkbench.ga import GA, Result, evolve
 
 _LOADING = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}
@@ -322,7 +322,7 @@ def trace(result: Result | Answer) -> dict[str, Any]:
     `trace_seconds` has the time of each.
     """
     steps = result.improvements
-    times = [result.seconds] if isinstance(result, Answer) else [result._log.rows[step[0]][-1] for step in steps]
+    times = [result.seconds] if isinstance(result, Answer) else [result.elapsed[step[0]] for step in steps]
     return {"trace": [list(step) for step in steps], "trace_seconds": times}
 
 
@@ -350,8 +350,7 @@ def with_hypervolumes(runs: pd.DataFrame) -> pd.DataFrame:
     """Measure every Pareto front of a problem up to one point, just beyond the worst of them, so that they compare."""
     if {"front", "archive_size"} <= set(runs) and "hypervolume" not in runs:
         for _, fronts in runs.dropna(subset="front").groupby("problem", sort=False)["front"]:
-            reference = reference_point(list(map(np.array, fronts)))
-            runs.loc[fronts.index, "hypervolume"] = [hypervolume(front, reference) for front in fronts]
+            runs.loc[fronts.index, "hypervolume"] = hypervolumes(list(fronts))
     return runs
 
 

@@ -89,7 +89,7 @@ def test_an_operators_counts_reach_the_history():
 
     result = gw.evolve(30, ONES.replace(mutate=mutate, max_generations=2), seed=0)
     assert result.history["lethal"].tolist() == [0, 3, 3]
-    assert result.evaluations == 20 + 2 * (19 + 100)
+    assert result.evaluations == 20 + 2 * (20 + 100)
 
 
 def test_a_judge_replaces_a_lucky_score():
@@ -105,7 +105,8 @@ def test_genomes_may_grow():
     def grow(bits, genomes, rate, rng):
         return np.hstack([np.ones((len(genomes), 1), int), genomes])
 
-    recipe = with_cost(lambda _, genomes, rng: -(genomes == 1).sum(axis=1), mutate=grow, max_generations=5)
+    encoding = ONES.encoding.replace(cost=lambda _, genomes, rng: -(genomes == 1).sum(axis=1), check=None)
+    recipe = ONES.replace(encoding=encoding, mutate=grow, max_generations=5)
     assert len(gw.evolve(3, recipe, seed=0).best.genes) == 8
 
 
@@ -153,7 +154,6 @@ def test_a_faulty_part_is_named(recipe, message):
         ({"crossover_rate": 10**400}, "crossover_rate is a finite number"),
         ({"population": 0}, "population"),
         ({"population": 20.5}, "population"),
-        ({"max_generations": None}, "never stop"),
         ({"populaton": 5}, "no part 'populaton'"),
         ({"select": "roulette"}, "select is a function"),
     ],

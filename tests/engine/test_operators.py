@@ -69,7 +69,8 @@ def survivors(survive, parents, children):
 def test_survival_rules():
     parents, children = [5, 2, 9, 7], [8, 3, 2, 4]
     assert survivors(operators.elitism(0), parents, children) == children
-    assert survivors(operators.elitism(2), parents, children) == [2, 5, 2, 4]
+    assert survivors(operators.elitism(2), parents, children) == [2, 3, 2, 5]
+    assert survivors(operators.elitism(1), parents, [3, 8, 2, 4]) == [3, 2, 2, 4]
     assert survivors(operators.better_child, parents, children) == [5, 2, 9, 4]
     assert survivors(operators.best_distinct, parents, children) == [2, 3, 4, 5]
 

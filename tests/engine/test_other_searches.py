@@ -7,11 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+from moocore import hypervolume
 from toy import ONES, zeros
 
 import gaworkbench as gw
 from gaworkbench import operators, plot
-from gaworkbench._population import hypervolume, standings
+from gaworkbench._population import standings
 from gaworkbench.ga import watch_breeding
 
 
@@ -29,9 +30,9 @@ def real_recipe(cost, survive, **changes):
 def test_nsga2_reaches_zdt1s_known_front_and_random_search_does_not():
     recipe = real_recipe(zdt1, operators.nsga2)
     result = gw.evolve(None, recipe, seed=0)
-    assert hypervolume(result.archive.costs, np.ones(2)) == pytest.approx(2 / 3, abs=0.02)
+    assert hypervolume(result.archive.costs, ref=np.ones(2)) == pytest.approx(2 / 3, abs=0.02)
     assert np.array_equal(zdt1(None, result.archive.genomes), result.archive.costs)
-    assert hypervolume(gw.evolve(None, operators.random_search(recipe), seed=0).archive.costs, np.ones(2)) < 0.3
+    assert hypervolume(gw.evolve(None, operators.random_search(recipe), seed=0).archive.costs, ref=np.ones(2)) < 0.3
     assert "hypervolume" in result.history
     assert len(plot.archive(result).collections[0].get_offsets()) == len(result.archive.costs)
 

@@ -1,0 +1,184 @@
+"""One run, kept in an SQLite file as it goes, so that it can be resumed exactly."""
+
+import io
+import json
+import math
+import os
+import pickle
+import sqlite3
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from gaworkbench._population import Population
+from gaworkbench._workers import fingerprint
+from gaworkbench.ga import LIMITS, OPERATORS, Run
+
+# Format 1. A `run` is one key under one set of limits. `ending` is its state after a noisy cost's final judging.
+SCHEMA = """
+PRAGMA synchronous = NORMAL;
+BEGIN;
+CREATE TABLE IF NOT EXISTS checkpoints_1 (run PRIMARY KEY, key, key_at_exit, limits, generation, state, ending);
+CREATE TABLE IF NOT EXISTS histories_1 (run, first, rows, PRIMARY KEY (run, first));
+COMMIT;
+"""
+SECONDS_BETWEEN_SAVES = 0.5
+SAVED = """
+    seed rng cost_rng undrawn state counts population archive archive_to_beat best best_cost best_ever
+    generation improved_in evaluations costliest_generation seconds stop_reason
+""".split()  # noqa: SIM905
+
+
+@contextmanager
+def checkpoints(path: str | os.PathLike[str], run: Run, seed: int | None) -> Iterator[Callable[[bool], None]]:
+    """Put the furthest stored run that this call would have made into `run`, and yield `save(is_needed)`.
+
+    A run is known by a fingerprint of its problem, recipe, seed and start, and by the cost of one genome, which sees a
+    changed data file or library. A cost may change its own globals, by counting its calls, so the fingerprint at exit
+    counts as well. Any other run in the file is left alone.
+    """
+    recipe = run.recipe
+    target = None if recipe.target_cost is None else -recipe.target_cost
+    given = run.generation_limit, recipe.stall_generations, recipe.max_evaluations, recipe.max_seconds, target
+    limits = [math.inf if limit is None else limit for limit in given]
+    call = run.problem, recipe.replace(**dict.fromkeys(LIMITS), target_cost=None), seed, run.start, run.start_archive
+    with _opened(path) as database:
+        key = fingerprint(call)
+        probe = _probe(run)
+        key = _resume(database, run, key + probe, limits)
+        name, saved_at, saved_rows = f"{key} {limits}", -math.inf, 0
+
+        def save(is_needed: bool) -> None:
+            nonlocal saved_at, saved_rows
+            if not is_needed and perf_counter() - saved_at < SECONDS_BETWEEN_SAVES:
+                return
+            state = _dumps([{field: getattr(run, field) for field in SAVED}, [*map(_memory, _objects(run))]])
+            with database:
+                if run.stop_reason:
+                    database.execute("UPDATE checkpoints_1 SET ending = ? WHERE run = ?", (state, name))
+                    return
+                row = name, key, json.dumps(limits), run.generation, state
+                database.execute("REPLACE INTO checkpoints_1 VALUES (?, ?, NULL, ?, ?, ?, NULL)", row)
+                database.execute("DELETE FROM histories_1 WHERE run = ? AND first >= ?", (name, saved_rows))
+                rows = _dumps(run.rows[saved_rows:])
+                database.execute("INSERT INTO histories_1 VALUES (?, ?, ?)", (name, saved_rows, rows))
+            saved_at, saved_rows = perf_counter(), len(run.rows)
+
+        try:
+            yield save
+        finally:
+            with database:
+                database.execute(
+                    "UPDATE checkpoints_1 SET key_at_exit = ? WHERE key = ?", (fingerprint(call) + probe, key)
+                )
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[sqlite3.Connection]:
+    try:
+        database = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        database.executescript(SCHEMA)
+    except sqlite3.Error as error:
+        raise ValueError(f"{path} cannot keep a run: {error}. Name a store, or a new file in a folder.") from None
+    with closing(database):
+        yield database
+
+
+def _probe(run: Run) -> str:
+    """The cost of one seeded genome, or nothing if that does not repeat: a simulator may have dice of its own."""
+    genome = Run(run.problem, run.recipe, 0).new_genomes(run.recipe.population)[:1]
+    first, second = (Run(run.problem, run.recipe, 0).score(genome.copy()).costs.tobytes() for _ in range(2))
+    return first.hex() if first == second else ""
+
+
+def _resume(database: sqlite3.Connection, run: Run, key: str, limits: list[float]) -> str:
+    """Only a run under limits no higher than these is sure not to have gone past their end. Return its key."""
+    query = (
+        "SELECT run, key, limits FROM checkpoints_1 WHERE ? IN (key, key_at_exit) ORDER BY generation DESC, ending DESC"
+    )
+    for name, first_key, stored_limits in database.execute(query, (key,)).fetchall():
+        if np.less_equal(json.loads(stored_limits), limits).all():
+            state, ending = database.execute(
+                "SELECT state, ending FROM checkpoints_1 WHERE run = ?", (name,)
+            ).fetchone()
+            fields, memories = _loads(ending if ending and json.loads(stored_limits) == limits else state)
+            vars(run).update({field: fields[field] for field in SAVED})
+            for operator, memory in zip(_objects(run), memories, strict=True):
+                vars(operator).update(memory)
+            for (rows,) in database.execute("SELECT rows FROM histories_1 WHERE run = ? ORDER BY first", (name,)):
+                run.rows += _loads(rows)
+            return str(first_key)
+    return key
+
+
+def _objects(run: Run) -> list[Any]:
+    """The operators that are objects, of which the run has its own copies."""
+    parts = (run.parts[role] for role in OPERATORS if run.parts[role] is not getattr(run.recipe, role))
+    return [getattr(part, "__self__", part) for part in parts]
+
+
+def _memory(operator: Any) -> dict[str, Any]:
+    return {name: value for name, value in vars(operator).items() if not callable(value)}
+
+
+# A pickle that can name only the harmless builders below, so that opening a store runs no code from it.
+
+
+def _array(dtype: str, shape: tuple[int, ...], content: Any) -> Any:
+    flat = np.fromiter(content, object) if dtype == "|O" else np.frombuffer(content, dtype).copy()
+    return flat.reshape(shape)
+
+
+def _scalar(dtype: str, value: Any) -> Any:
+    return np.dtype(dtype).type(value)
+
+
+def _generator(seeds: dict[str, Any], state: dict[str, Any]) -> np.random.Generator:
+    rng = np.random.default_rng(np.random.SeedSequence(**seeds))
+    rng.bit_generator.state = state
+    return rng
+
+
+PLAIN = (Population, deque, Counter, defaultdict, OrderedDict, range, complex, int, float, list, set, dict)
+BUILDERS = {builder.__name__: builder for builder in (_array, _scalar, _generator, *PLAIN)}
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is np.ndarray and value.dtype.kind != "V":
+            content = value.ravel().tolist() if value.dtype == object else value.tobytes()
+            return _array, (value.dtype.str, value.shape, content)
+        if isinstance(value, np.number | np.bool_):
+            return _scalar, (value.dtype.str, value.item())
+        if isinstance(value, np.random.Generator):
+            return _generator, (value.bit_generator.seed_seq.state, value.bit_generator.state)  # type: ignore[attr-defined]
+        if type(value) in PLAIN or any(value is builder for builder in BUILDERS.values()):
+            return NotImplemented
+        raise ValueError(
+            f"store= keeps numbers, text, arrays and containers of these, but the run holds a {type(value).__name__}. "
+            "Keep such values in genomes, in state and in an operator's attributes."
+        )
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if name not in BUILDERS:
+            raise pickle.UnpicklingError(f"it names {module}.{name}")
+        return BUILDERS[name]
+
+
+def _dumps(value: Any) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file, protocol=4).dump(value)
+    return file.getvalue()
+
+
+def _loads(content: bytes) -> Any:
+    try:
+        return _Unpickler(io.BytesIO(content)).load()
+    except (pickle.UnpicklingError, EOFError, TypeError) as error:
+        raise ValueError(f"The store is damaged: {error}. Name a new file.") from None
