@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaworkbench._checks import check_count, check_number, check_probability, check_type
-from gaworkbench.routes.problem import Route, RouteProblem, edges_of, sparse_matrix, to_route
+from gaworkbench.routes.problem import Route, RouteProblem, edges_of, to_route
 
 ROUNDING = 1e-12  # An overlap of exactly the limit is allowed, in whatever order its weights were added.
 
@@ -57,7 +57,7 @@ def penalty_method(
     After each round the roads just used get `penalty` times dearer. A route is kept if it overlaps no kept one by
     more than `max_overlap`.
     """
-    matrix = _matrix(problem).copy()
+    matrix = _matrix(problem)
     k, max_overlap = check_count("k", k), check_probability("max_overlap", max_overlap)
     penalty, rounds = check_number("penalty", penalty, above=1), check_count("rounds", rounds)
     ceiling = np.finfo(float).max / (len(problem.nodes) * penalty)
@@ -65,7 +65,7 @@ def penalty_method(
     def detours() -> Iterator[Route]:
         for _ in range(rounds):
             yield (route := _cheapest(problem, matrix))
-            used = np.isin(problem._arcs.roads, problem._arcs.roads[route._edges])
+            used = np.isin(problem._roads.numbers, problem._roads.numbers[route._edges])
             matrix.data[used] = np.minimum(matrix.data[used], ceiling) * penalty
 
     return sorted(_first_apart(detours(), k, max_overlap), key=lambda route: route.cost)
@@ -74,7 +74,7 @@ def penalty_method(
 def overlap(one: Route, other: Route) -> float:
     """The weight of the roads that two routes of one problem share, as a part of the lighter route's weight."""
     problem = one.problem
-    roads, weights = problem._arcs.roads, problem.network.weights
+    roads, weights = problem._roads.numbers, problem.network.weights
     if other.problem is not problem:
         other = Route(other.nodes, other.cost, problem)
     shared = weights[one._edges[np.isin(roads[one._edges], roads[other._edges])]].sum()
@@ -98,7 +98,7 @@ def _matrix(problem: RouteProblem) -> Any:
             "This problem has its own cost function, and the exact solvers need a cost that is a sum of edge weights. "
             "Use gw.evolve, or drop the function with dataclasses.replace(problem, cost=None)."
         )
-    return sparse_matrix(problem.network)
+    return problem._roads.matrix()
 
 
 def _cheapest(problem: RouteProblem, matrix: Any) -> Route:

@@ -1,155 +1,113 @@
-"""Maps in and out of files."""
+"""Maps in and out of files: edge lists, GraphML, TNTP and DIMACS, and the files that hold their coordinates."""
 
 from __future__ import annotations
 
+import io
+import json
 import re
-from collections.abc import Callable, Iterator
+import unicodedata
+import warnings
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from xml.etree.ElementTree import XMLParser, iterparse
 
 import numpy as np
 
-from gaworkbench._checks import check_count, check_number, check_seed
-from gaworkbench._files import FilePath, Table, bundled_file, check_file, header_key, read_table
-from gaworkbench.routes.formats import (
-    BACKWARD,
-    BOTH,
-    FORWARD,
-    ID_NAMES,
-    WAYS,
-    Listing,
-    Options,
-    Places,
-    likely_weight,
-    node_names,
-    parse_places,
-    parse_ways,
-    parse_weights,
-    read_dimacs,
-    read_geojson,
-    read_graphml,
-    read_node_lines,
-    read_tntp,
+from gaworkbench._checks import check_number
+from gaworkbench._files import (
+    FilePath,
+    TableSource,
+    bundled_file,
+    header_key,
+    parse_numbers,
+    read_table,
+    read_text,
+    save,
+    source_name,
 )
-from gaworkbench.routes.problem import MAX_EDGES, MAX_IN_FILE, Edge, Node, check_size
-
-# Edge lists and node lists in CSV or .xlsx.
-
-_ENDS = [
-    ("source", "target"),
-    ("from", "to"),
-    ("u", "v"),
-    ("node1", "node2"),
-    ("origin", "destination"),
-    ("source", "destination"),
-    ("src", "dst"),
-    ("start", "end"),
-    ("tail", "head"),
-    ("init", "term"),
-    ("출발", "도착"),
-    ("起点", "终点"),
-]
-END_NAMES = [(source + word, target + word) for source, target in _ENDS for word in ("", "node", "id", "nodeid")]
-AXIS_NAMES = [
-    ("x", "y"),
-    ("xcoord", "ycoord"),
-    ("lon", "lat"),
-    ("lng", "lat"),
-    ("long", "lat"),
-    ("longitude", "latitude"),
-]
-
-
-def read_edge_table(path: Path, options: Options) -> Listing:
-    pairs = dict.fromkeys((options.source or source, options.target or target) for source, target in END_NAMES)
-
-    def pairs_in(keys: list[str]) -> list[tuple[str, str]]:
-        return [pair for pair in pairs if pair[0] != pair[1] and {*map(header_key, pair)} <= {*keys}]
-
-    wanted = "such as source and target, or from and to. Add one, or name the columns with source= and target="
-    if options.source or options.target:
-        wanted = f"and no row has both source={options.source!r} and target={options.target!r}"
-    table = _read(
-        path, options, lambda keys: bool(pairs_in(keys)), f"An edge list's header names the two ends, {wanted}."
-    )
-    found = [[table.column(name) for name in pair] for pair in pairs_in([*map(header_key, table.header)])]
-    if len(found) > 1:
-        names = [tuple(table.header[column] for column in pair) for pair in found]
-        raise ValueError(f"{table.name} has several likely pairs of ends, {names}. Choose with source= and target=.")
-    ends = found[0]
-    for end in ends:
-        if "" in (texts := table.texts(end)):
-            raise ValueError(f"{table.where(texts.index(''), end)}: the node is empty. Fill it in, or delete the row.")
-    nodes, count = node_names(table.name, table.texts(ends[0]) + table.texts(ends[1])), len(table.rows)
-    column = ends[0]
-    if not isinstance(options.weight, float):
-        others = [name for column, name in enumerate(table.header) if column not in ends]
-        column = table.column(options.weight or likely_weight(table.name, others))
-    weights = parse_weights(table.texts(column), lambda row: table.where(row, column), options)
-    said = {table.header[each]: table.texts(each) for each in table.find(WAYS) if each not in (*ends, column)}
-    ways = parse_ways(said, table.where) if options.directed is None else None
-    return Listing(nodes[:count], nodes[count:], weights, ways or [BOTH] * count, {}, {})
-
-
-def read_node_table(path: Path, options: Options) -> Places:
-    def axes_in(keys: list[str]) -> list[tuple[str, str]]:
-        return [pair for pair in AXIS_NAMES if {*pair} <= {*keys}] if {*ID_NAMES} & {*keys} else []
-
-    expected = "A node list's header names an id (id, node or name) and two coordinates (x and y, or lon and lat)."
-    table = _read(path, options, lambda keys: bool(axes_in(keys)), expected)
-    axes = axes_in([*map(header_key, table.header)])[0]
-    ids = next(name for name in ID_NAMES if table.find([name]))
-    names, xs, ys = (table.texts(table.column(name)) for name in (ids, *axes))
-    return parse_places(list(zip(node_names(table.name, names), xs, ys, strict=True)), table.where, options)
-
-
-def _read(path: Path, options: Options, is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    return read_table(
-        path,
-        is_header,
-        expected,
-        encoding=options.encoding,
-        separator=options.separator,
-        sheet=options.sheet,
-        max_rows=MAX_IN_FILE,
-    )
-
-
-# Reading a network from a file.
+from gaworkbench._roads import check_graph, check_size, edge_weight
+from gaworkbench.routes.problem import RouteProblem, positions
 
 if TYPE_CHECKING:
     import networkx as nx
 
-EDGE_READERS = {
-    ".graphml": read_graphml,
-    ".xml": read_graphml,
-    ".tntp": read_tntp,
-    ".gr": read_dimacs,
-    ".dimacs": read_dimacs,
+Where: TypeAlias = Callable[[int], str]  # Names the place of a row, for an error.
+Triples: TypeAlias = tuple[Where, Sequence[str], Sequence[str], Sequence[str]]  # Two ends and a weight, or id, x and y.
+
+MAX_ROWS = 2_000_000  # Edges in a file, and likewise nodes. Reading an edge takes about a kilobyte.
+FORMAT_KEY, FORMAT = "gaworkbench_format", 1
+
+# The usual names of columns, as `header_key` gives them.
+ENDS = (
+    "source:target from:to u:v node1:node2 origin:destination source:destination src:dst start:end tail:head "
+    "init:term 출발:도착 起点:终点"
+)
+END_NAMES = [[end + word for end in pair.split(":")] for pair in ENDS.split() for word in ("", "node", "id", "nodeid")]
+ID_NAMES = "id", "node", "nodeid", "osmid", "name", "label"
+AXIS_NAMES = [pair.split(":") for pair in ("x:y", "xcoord:ycoord", "lon:lat", "lng:lat", "long:lat", "longitude:latitude")]
+WEIGHT_NAME = (
+    "(weight|length|distance|dist|cost|time|duration|traveltime|freeflowtime|거리|시간|비용|距离|时间|权重)"
+    "(|m|km|mi|ft|meters|metres|miles|s|sec|seconds|min|mins|minutes|h|hours)"
+)
+
+# For each column that tells an edge's direction, the words for two-way, one-way, and one-way from target to source.
+BOTH, FORWARD, BACKWARD = range(3)
+YES, NO = "yes|y|true|t|1", "no|n|false|f|0|"
+TWO_WAY, ONE_WAY = "undirected|mutual|twoway", "directed|oneway"
+WAYS = {
+    "(is)?(directed|oneway)|dirflag": (f"{TWO_WAY}|{NO}", f"{ONE_WAY}|{YES}", "-1"),
+    "undirected|(is)?twoway|bidirectional": (YES, NO),
+    "direction": (f"both|0|{TWO_WAY}", f"forward|1|{ONE_WAY}", "backward|-1"),
+    "type": (TWO_WAY, ONE_WAY),
 }
-NODE_READERS = {".tntp": read_node_lines, ".co": read_node_lines, ".geojson": read_geojson, ".json": read_geojson}
-WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+
+# The fields of a line in TNTP or DIMACS, and TNTP's columns with their other spellings.
+SOURCE, TARGET, VALUE = "0*(?P<first>[0-9]{1,18})", "0*(?P<second>[0-9]{1,18})", r"(?P<third>\S+)"
+TNTP_COLUMNS = ["source", "target", "capacity", "length", "freeflowtime", "b", "power", "speed", "toll"]
+TNTP_NAME = r"(?i)(?:free flow time|speed limit|link type|(?:init|term|from|to) node|[^\s;~(]+)(?: ?\(.*?\))?"
+TNTP_KEYS = {
+    **dict.fromkeys(("initnode", "init", "tail", "from", "fromnode"), "source"),
+    **dict.fromkeys(("termnode", "term", "head", "to", "tonode"), "target"),
+    **dict.fromkeys(("time", "fftt", "ftime"), "freeflowtime"),
+    "speedlimit": "speed",
+}
+
+
+class Listing(NamedTuple):
+    """A file's contents, with every node id still as text."""
+
+    where: Where
+    sources: Sequence[str]
+    targets: Sequence[str]
+    names: list[str]  # Of the columns that may hold weights or directions,
+    column: Callable[[str], Sequence[str]]  # and the cells of one.
+    weight: str | None  # The column of weights, if the format has a rule for it.
+    ways: list[int]
+    nodes: dict[str, dict[str, Any]]
+    facts: dict[str, Any]
+    attributes: Sequence[dict[str, Any]] = ()
 
 
 def read(
-    path: FilePath,
+    path: TableSource,
     *,
     source: str | None = None,
     target: str | None = None,
     weight: str | float | None = None,
     directed: bool | None = None,
-    nodes: FilePath | None = None,
+    nodes: TableSource | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
     node_sheet: str | None = None,
 ) -> nx.Graph:
-    """Read GraphML, TNTP, DIMACS (.gr), or an edge list in CSV or .xlsx, as a networkx graph.
+    """Read GraphML, TNTP, DIMACS (.gr), or an edge list in CSV, .xlsx or a DataFrame, as a networkx graph.
 
     Edges carry "weight", and nodes "pos" where it is known. The graph is a multigraph only if it has parallel edges.
-    Node ids become ints only if every one of them prints back unchanged.
+    Node ids become ints only if every one of them prints back unchanged; in a table of whole numbers, 2.0 is 2.
 
     Parameters
     ----------
@@ -161,7 +119,7 @@ def read(
     directed : bool, optional
         True makes every edge one-way, and False two-way. Otherwise the file says, edge by edge; an edge list with no
         column such as oneway or directed is two-way.
-    nodes : path, optional
+    nodes : path or DataFrame, optional
         Coordinates: a table of id, x and y, a TNTP node file, a DIMACS .co file or GeoJSON points.
     encoding, decimal, separator : str, optional
         For text that is not UTF-8 (such as "cp949"), numbers like 1,234, and a separator that cannot be told.
@@ -175,71 +133,37 @@ def read(
     >>> list(read(file).edges(data="weight"))
     [('007', 'NA', 1.5)]
     """
-    path = check_file(path)
+    name, reader = source_name(path), READERS.get(_suffix(path))
     if directed not in (None, True, False):
         raise ValueError(f"directed is True or False, but got {directed!r}.")
-    if weight is not None and not isinstance(weight, str):
-        weight = check_number("weight", weight, least=0)
-    options = Options(source, target, weight, directed, encoding, decimal, separator, sheet)
-    reader = EDGE_READERS.get(path.suffix.lower(), read_edge_table)
-    for name in ("source", "target", "separator", "sheet"):
-        if reader is not read_edge_table and getattr(options, name) is not None:
-            raise ValueError(f"{name}= is for edge lists in CSV or .xlsx, and {path.name} is not one. Leave it out.")
-    listing = reader(path, options)
+    if reader is None:
+        listing = _read_edge_list(path, source, target, encoding=encoding, separator=separator, sheet=sheet)
+    elif source or target or separator or sheet:
+        raise ValueError(f"source=, target=, separator= and sheet= are for edge lists, and {name} is not one.")
+    else:
+        listing = reader(name, read_text(path, encoding), weight if isinstance(weight, str) else None)
     if not listing.sources and not listing.nodes:
-        raise ValueError(f"{path.name} lists no edges.")
-    if nodes is not None:
-        nodes = check_file(nodes)
-        node_reader = NODE_READERS.get(nodes.suffix.lower(), read_node_table)
-        places = node_reader(nodes, options._replace(separator=None, sheet=node_sheet))
-        if not (known := places.keys() & chain(listing.sources, listing.targets, listing.nodes)):
-            raise ValueError(f"{nodes.name} names none of the nodes of {path.name}. Its first are {list(places)[:3]}.")
-        for name in known:
-            listing.nodes.setdefault(name, {})["pos"] = places[name]
-    return _build(listing, path.name, directed)
-
-
-def _build(listing: Listing, name: str, directed: bool | None) -> nx.Graph:
-    import networkx as nx
-
+        raise ValueError(f"{name} lists no edges.")
+    if directed and listing.attributes and not any(listing.ways):
+        raise ValueError(f"{name} says that its edges are two-way, so they have no direction. Leave out directed=.")
+    weights = _weights(listing, name, weight, decimal)
+    ways = _ways(listing) if directed is None else [FORWARD if directed else BOTH] * len(weights)
     # In the order of the edges, so that the order of a file of coordinates changes no run.
-    texts = dict.fromkeys(chain(chain.from_iterable(zip(listing.sources, listing.targets, strict=True)), listing.nodes))
-    labels: dict[str, Node] = {text: text for text in texts}
-    if all(map(WHOLE_NUMBER.fullmatch, texts)):
-        labels = {text: int(text) for text in sorted(texts, key=int)}
-    is_directed = any(listing.ways) if directed is None else directed
-
-    def arcs(source: str, target: str, way: int) -> list[Edge]:
-        """In a directed graph, a two-way edge is one edge each way."""
-        pair, way = (labels[source], labels[target]), way if is_directed and directed is None else FORWARD
-        return [pair[::-1]] if way == BACKWARD else [pair, pair[::-1]] if way == BOTH and source != target else [pair]
-
-    def edges() -> Iterator[tuple[Node, Node, dict[str, Any]]]:
-        for row, edge in enumerate(zip(listing.sources, listing.targets, listing.ways, strict=True)):
-            data = (listing.attributes[row] if listing.attributes else {}) | {"weight": listing.weights[row]}
-            yield from ((u, v, data) for u, v in arcs(*edge))
-
-    pairs = [(u, v) if is_directed or u <= v else (v, u) for u, v, _ in edges()]  # type: ignore[operator]
-    kinds = (nx.Graph, nx.DiGraph) if len(set(pairs)) == len(pairs) else (nx.MultiGraph, nx.MultiDiGraph)
-    del pairs
-    graph, facts = kinds[is_directed](), listing.facts | {"name": name}
-    for end in facts.keys() & {"start", "goal"}:
-        facts[end] = labels.get(str(facts[end]), facts[end])
-    if "delayed" in facts:
-        facts["delayed"] = list(dict.fromkeys(pair for edge in facts["delayed"] for pair in arcs(*edge)))
-    graph.graph.update(facts)
-    graph.add_nodes_from((label, listing.nodes.get(text, {})) for text, label in labels.items())
-    graph.add_edges_from(edges())
-    return graph
-
-
-# Maps of our own.
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-JITTER = 0.3  # Junctions stray this far from a square lattice, which keeps them apart.
-WINDING = 0.25  # A road is up to this much longer than the straight line.
+    ends = chain.from_iterable(zip(listing.sources, listing.targets, strict=True))
+    found = {node: listing.nodes.get(node, {}) for node in dict.fromkeys(chain(ends, listing.nodes))}
+    placed = [node for node, data in listing.nodes.items() if "x" in data and "y" in data]
+    xs, ys = ([str(found[node].pop(axis)).strip() for node in placed] for axis in "xy")
+    places = _places(lambda row: f"{name}, node {placed[row]!r}", placed, xs, ys, decimal=decimal)
+    if nodes is not None:
+        given = _places(*_read_nodes(nodes, encoding, node_sheet), decimal="." if "json" in _suffix(nodes) else decimal)
+        if given.keys().isdisjoint(found):
+            raise ValueError(f"{source_name(nodes)} names none of the nodes of {name}, but {list(given)[:3]}.")
+        places |= given
+    for node, data in found.items():
+        if node in places:
+            data["pos"] = places[node]
+    is_directed = any(ways) if directed is None else directed
+    return _build(listing._replace(ways=ways, nodes=found, facts=listing.facts | {"name": name}), weights, is_directed)
 
 
 def load(name: str) -> nx.Graph:
@@ -256,44 +180,381 @@ def load(name: str) -> nx.Graph:
     return graph
 
 
-def generate(nodes: int, *, degree: float = 3.25, seed: int | None = None) -> nx.Graph:
-    """Make a connected, planar, road-like graph with about `degree` roads at a node; planarity keeps that under 6.
+def write(source: RouteProblem | nx.Graph, path: FilePath) -> None:
+    """Save a graph, or a problem with its ends and delays, as GraphML.
 
-    In `graph.graph`, "start" and "goal" are the first and last node, at opposite corners, and "delayed" lists the
-    roads of the centre.
+    `read` gives the graph back with "start", "goal", "delayed" and "delay_weight" in `graph.graph`. Node labels are
+    saved as text. A cost function is not saved, nor any attribute other than a number or text.
 
-    >>> graph = generate(1000, seed=1)
-    >>> len(graph), graph.number_of_edges(), graph.graph["goal"]
-    (1000, 1625, 999)
+    >>> file = getfixture("tmp_path") / "mine.graphml"
+    >>> write(RouteProblem(load("town58"), 3, 40, delayed=[(0, 1)]), file)
+    >>> saved = read(file).graph
+    >>> saved["start"], saved["goal"], saved["delayed"]
+    (3, 40, [(0, 1)])
     """
     import networkx as nx
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import minimum_spanning_tree
-    from scipy.spatial import Delaunay
 
-    nodes, degree = check_count("nodes", nodes, least=2), check_number("degree", degree, least=2)
-    if degree > 6:
-        raise ValueError(f"degree is at most 6 in a planar graph, but got {degree:g}.")
-    check_size(f"A map of {nodes:,} nodes", nodes * round(100 * degree) // 200, limit=MAX_EDGES)
-    rng = np.random.default_rng(check_seed(seed))
-    rows = max(1, round((nodes / 1.5) ** 0.5))
-    xy = np.column_stack(np.divmod(np.arange(nodes), rows)) + rng.uniform(-JITTER, JITTER, (nodes, 2))
-    xy[nodes // rows * rows :, 1] += -nodes % rows  # A short last column hangs from the top, where the goal is.
-    triangles = Delaunay(xy).simplices.astype(np.int64) if nodes > 2 else np.array([[0, 1]])
-    sides = np.sort(np.stack((triangles, np.roll(triangles, 1, axis=1)), axis=2).reshape(-1, 2))
-    sources, targets = np.divmod(np.unique(sides[:, 0] * nodes + sides[:, 1]), nodes)
-    spans = np.hypot(*(xy[sources] - xy[targets]).T)
-    prices = spans * rng.uniform(1, 2, len(spans))  # Short roads tend to be built first, after those that connect.
-    tree = minimum_spanning_tree(
-        coo_array((prices, (sources.astype(np.int32), targets.astype(np.int32))), (nodes, nodes))
-    )
-    prices[np.isin(prices, tree.data)] = 0
-    built = np.sort(prices.argsort(kind="stable")[: round(nodes * degree / 2)])
-    sources, targets = sources[built], targets[built]
-    lengths = spans[built] * rng.uniform(1, 1 + WINDING, len(built))
-    in_centre = np.hypot(*(xy - xy.mean(axis=0)).T) < 0.25 * rows
-    delayed = np.column_stack((sources, targets))[in_centre[sources] & in_centre[targets]]
-    graph = nx.Graph(start=0, goal=nodes - 1, delayed=list(map(tuple, delayed.tolist())))
-    graph.add_nodes_from((node, {"pos": tuple(pos)}) for node, pos in enumerate(xy.tolist()))
-    graph.add_weighted_edges_from(zip(sources.tolist(), targets.tolist(), lengths.tolist(), strict=True))
+    if _suffix(path) != ".graphml":
+        raise ValueError(f"A network is saved as GraphML, so end its name in .graphml, not {source_name(path)!r}.")
+    graph, weight, facts = source, "weight", {}
+    if isinstance(source, RouteProblem):
+        graph, weight = source.graph, source.weight
+        facts = {name: getattr(source, name) for name in ("start", "goal", "delayed", "delay_weight")}
+    check_graph(graph)
+    facts = graph.graph | facts | {FORMAT_KEY: FORMAT}
+    delayed = {(u, v) for u, v in facts.pop("delayed", ())}
+    saved = nx.MultiDiGraph() if graph.is_directed() else nx.MultiGraph()
+    saved.graph = _plain(facts) | {end: str(facts[end]) for end in ("start", "goal") if end in facts}
+    for (node, data), (x, y) in zip(graph.nodes(data=True), positions(graph).tolist(), strict=True):
+        saved.add_nodes_from([(str(node), _plain(data) | ({} if np.isnan(x) else {"x": x, "y": y}))])
+    if len(saved) < len(graph):
+        raise ValueError("Two nodes print alike, such as 1 and '1', and would be saved as one. Rename one.")
+    for key, (u, v, data) in enumerate(graph.edges(data=True)):
+        is_delayed = (u, v) in delayed or (not graph.is_directed() and (v, u) in delayed)
+        ours = {"weight": edge_weight(u, v, data, weight), "delayed": is_delayed}
+        saved.add_edges_from([(str(u), str(v), key, _plain(data) | ours)])
+    buffer = io.BytesIO()
+    nx.write_graphml_xml(saved, buffer)
+    if re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", buffer.getvalue().decode()):
+        raise ValueError("A name in the graph holds a control character, which GraphML cannot. Rename it.")
+    save(path, buffer.getvalue())
+
+
+def _plain(data: dict[Any, Any]) -> dict[str, Any]:
+    """The attributes that GraphML can hold."""
+    values = {str(name): value.item() if isinstance(value, np.generic) else value for name, value in data.items()}
+    return {name: value for name, value in values.items() if type(value) in (bool, int, float, str)}
+
+
+def _suffix(source: TableSource) -> str:
+    return Path(source_name(source)).suffix.lower()
+
+
+def _is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "1", "yes")
+
+
+# From text to a graph, in one way for every format.
+
+
+def _weights(listing: Listing, name: str, weight: str | float | None, decimal: str | None) -> list[float]:
+    if not isinstance(weight, str | None):
+        return [check_number("weight", weight, least=0)] * len(listing.sources)
+    if not listing.sources:
+        return []
+    chosen = weight or listing.weight
+    likely = [chosen] if chosen else [each for each in listing.names if re.fullmatch(WEIGHT_NAME, header_key(each))]
+    if len(likely) != 1:
+        fault = f"several likely weights, {likely}" if likely else f"no weight of a usual name among {listing.names}"
+        raise ValueError(f"{name} has {fault}. Name one with weight=, or pass weight=1 to make every edge count 1.")
+    cells = listing.column(likely[0])
+    if "" in cells:
+        raise ValueError(
+            f"{listing.where(cells.index(''))}: {likely[0]!r} is empty. Fill it in (inf closes a road), "
+            f"or choose weight= from {listing.names}."
+        )
+    weights = parse_numbers(cells, listing.where, decimal)
+    for row in np.flatnonzero(weights < 0):
+        raise ValueError(f"{listing.where(row)}: the weight {cells[row]} is negative. A weight is zero or more.")
+    return list(weights.tolist())
+
+
+def _ways(listing: Listing) -> list[int]:
+    """Which way each edge runs: as its row says in a column of `WAYS`, or else as the format does."""
+    said: dict[int, int] = {}
+    for name in listing.names:
+        words = next((words for key, words in WAYS.items() if re.fullmatch(key, header_key(name))), ())
+        cells = listing.column(name) if words else ()
+        plain = {cell: re.sub(r"\.0$|(?<=[a-z])[-_ ]", "", cell.lower()) for cell in set(cells)}
+        ways = {cell: way for cell in plain for way, each in enumerate(words) if plain[cell] in each.split("|")}
+        if not ways and header_key(name) in ("type", "direction"):  # A kind of road, or a bearing.
+            continue
+        for row, cell in enumerate(cells):
+            if not cell and listing.attributes:  # A GraphML edge without the attribute keeps its own direction.
+                continue
+            if cell not in ways or said.setdefault(row, ways[cell]) != ways[cell]:
+                fault = "disagrees with another column on" if cell in ways else f"is none of {words} and does not say"
+                raise ValueError(
+                    f"{listing.where(row)}: {name!r} is {cell!r}, which {fault} which way the edge runs. "
+                    "Correct it, or pass directed=True or directed=False for all edges."
+                )
+    return [said.get(row, way) for row, way in enumerate(listing.ways)]
+
+
+def _places(
+    where: Where, ids: Sequence[str], xs: Sequence[str], ys: Sequence[str], *, decimal: str | None
+) -> dict[str, tuple[float, float]]:
+    """Both axes are read as one column, as either may show the decimal mark in use."""
+    unknown = "", "nan", "na"
+    rows = [row for row, x in enumerate(xs) if x.lower() not in unknown or ys[row].lower() not in unknown]
+    cells = [axis[row] for axis in (xs, ys) for row in rows]
+    xy = parse_numbers(cells, lambda cell: where(rows[cell % len(rows)]), decimal).reshape(2, -1)
+    for cell in np.flatnonzero(np.isinf(xy).any(axis=0)):
+        raise ValueError(f"{where(rows[cell])}: a coordinate is infinite. Correct it, or leave both empty.")
+    places: dict[str, tuple[float, float]] = {}
+    for row, place in zip(rows, zip(*xy.tolist(), strict=True), strict=True):
+        if not ids[row] or places.setdefault(ids[row], place) != place:
+            raise ValueError(f"{where(row)}: the id {ids[row]!r} is empty or already has another position. Correct it.")
+    return places
+
+
+def _node_names(name: str, cells: Sequence[str]) -> list[str]:
+    """Ids as their author sees them. pandas may write the whole number 2 as 2.0, and macOS saves letters in pieces."""
+    is_whole = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?").fullmatch
+    names = {cell: unicodedata.normalize("NFC", cell) for cell in set(cells)}
+    floats = {cell: cell.partition(".")[0] for cell in names if "." in cell and is_whole(cell)}
+    if floats and all(map(is_whole, names)):
+        names |= floats
+    elif twins := sorted(cell for cell in floats if floats[cell] in names):
+        raise ValueError(f"{name} has both the node {floats[twins[0]]} and the node {twins[0]}. Spell it in one way.")
+    return [names[cell] for cell in cells]
+
+
+def _build(listing: Listing, weights: list[float], is_directed: bool) -> nx.Graph:
+    import networkx as nx
+
+    labels: dict[str, Any] = {node: node for node in listing.nodes}
+    if all(map(re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch, labels)):
+        labels = {node: int(node) for node in sorted(labels, key=int)}
+    edges, delayed = [], {}
+    for row, (source, target, way) in enumerate(zip(listing.sources, listing.targets, listing.ways, strict=True)):
+        data = listing.attributes[row] if listing.attributes else {}
+        data["weight"] = weights[row]
+        pairs = [(labels[target], labels[source]) if way == BACKWARD else (labels[source], labels[target])]
+        if is_directed and way == BOTH and source != target:  # In a directed graph, a two-way road is two edges.
+            pairs.append(pairs[0][::-1])
+        if "delayed" in data and _is_true(data.pop("delayed")):
+            delayed |= dict.fromkeys(pairs)
+        for u, v in pairs:
+            edges.append((u, v, data))
+    is_simple = len({(u, v) if is_directed or u <= v else (v, u) for u, v, _ in edges}) == len(edges)
+    graph = ((nx.Graph, nx.DiGraph) if is_simple else (nx.MultiGraph, nx.MultiDiGraph))[is_directed]()
+    graph.graph = listing.facts | ({"delayed": list(delayed)} if "delayed" in listing.facts else {})
+    for end in graph.graph.keys() & {"start", "goal"}:
+        graph.graph[end] = labels.get(str(graph.graph[end]), graph.graph[end])
+    graph.add_nodes_from(labels.values())
+    for node, data in zip(labels, graph.nodes.values(), strict=True):
+        data.update(listing.nodes[node])
+    graph.add_edges_from(edges)
     return graph
+
+
+# The formats.
+
+
+def _read_edge_list(path: TableSource, source: str | None, target: str | None, **options: Any) -> Listing:
+    pairs = dict.fromkeys((str(source or one), str(target or other)) for one, other in END_NAMES)
+
+    def pairs_in(keys: list[str]) -> list[tuple[str, str]]:
+        return [pair for pair in pairs if pair[0] != pair[1] and {*map(header_key, pair)} <= {*keys}]
+
+    expected = f"An edge list's header names the two ends, such as {next(iter(pairs))}. Pass source= and target=."
+    table = read_table(path, lambda keys: bool(pairs_in(keys)), expected, max_rows=MAX_ROWS, **options)
+    found = pairs_in([*map(header_key, table.header)])
+    if len(found) > 1:
+        raise ValueError(f"{table.name} has several likely pairs of ends, {found}. Choose with source= and target=.")
+    ends, count = [*map(table.column, found[0])], len(table.rows)
+    check_size(table.name, count, "edges", MAX_ROWS)
+    cells = table.texts(ends[0]) + table.texts(ends[1])
+    for cell in (i for i, node in enumerate(cells) if not node or "\n" in node):
+        where = table.where(cell % count, ends[cell // count])
+        raise ValueError(f"{where}: the node is empty, or runs over a line. Fill it in, or check the row's quotes.")
+    ids, names = _node_names(table.name, cells), [name for i, name in enumerate(table.header) if i not in ends]
+
+    def column(name: str) -> list[str]:
+        return table.texts(table.column(name))
+
+    return Listing(table.where, ids[:count], ids[count:], names, column, None, [BOTH] * count, {}, {})
+
+
+def _read_graphml(name: str, text: str, weight: str | None) -> Listing:
+    if "<!ENTITY" in text:
+        raise ValueError(f"{name} defines XML entities, which can unpack to any size. Save it without them.")
+    for tag in "node", "edge":
+        check_size(name, text.count(f"<{tag}"), f"{tag}s", MAX_ROWS)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They concern untyped keys, which change no route.
+            nodes, edges, facts = _parse_graphml(text)
+    except Exception as error:  # A damaged file fails in the XML parser, or anywhere in networkx's decoding.
+        raise ValueError(f"{name} cannot be read as GraphML: {error}.") from error
+    version = facts.pop(FORMAT_KEY, None)
+    if version is not None and str(version) != str(FORMAT):
+        raise ValueError(f"{name} was saved in format {version}, and gaworkbench reads {FORMAT}. Upgrade it.")
+    for data in nodes.values():
+        if "through" in data:
+            data["through"] = _is_true(data["through"])
+    sources, targets, ways, attributes = ([edge[part] for edge in edges] for part in range(4))
+    names = list(dict.fromkeys(chain.from_iterable(attributes)))
+    if version or "osmid" in names:  # OSMnx and `write` list each direction as an edge, whatever its attributes say.
+        names = [each for each in names if not re.fullmatch("|".join(WAYS), header_key(each))]
+
+    def column(attribute: str) -> list[str]:
+        return [str(data.get(attribute, "")).strip() for data in attributes]
+
+    def where(row: int) -> str:
+        return f"{name}, edge {sources[row]!r} to {targets[row]!r}"
+
+    # Gephi writes a weight of 1 on every edge, beside the real length.
+    weight = "weight" if "weight" in names and (version or {*column("weight")} - {"1", "1.0"}) else None
+    return Listing(where, sources, targets, names, column, weight, ways, nodes, facts | {"delayed": []}, attributes)
+
+
+def _parse_graphml(text: str) -> tuple[dict[str, Any], list[Any], dict[str, Any]]:
+    """The nodes, the edges as (source, target, way, attributes), and the graph's attributes.
+
+    networkx decodes keys and attributes. Its walk of the tree is not used: that drops nested graphs, merges edges
+    that share an id, and refuses one-way and two-way edges together.
+    """
+    from networkx.readwrite.graphml import GraphMLReader
+
+    events = iterparse(io.BytesIO(text.strip().encode()), ("start", "end"), XMLParser(encoding="utf-8"))
+    reader, root = GraphMLReader(), next(events)[1]
+    reader.NS_GRAPHML, prefix = root.tag.rpartition("}")[0][1:], root.tag.removesuffix("graphml")
+    nodes: dict[str, Any] = {}
+    edges, graphs = [], list[Any]()  # The graphs that are open, the innermost last.
+    for event, element in events:
+        match event, element.tag.removeprefix(prefix):
+            case _, "hyperedge":
+                raise ValueError("it has hyperedges, and a road has two ends")
+            case "start", "graph":
+                if not graphs:
+                    keys, defaults = reader.find_graphml_keys(root)
+                graphs.append(element)
+            case "end", "graph":
+                graphs.pop()
+            case "end", ("node" | "edge") as tag:
+                data = {keys[k]["name"]: value for k, value in defaults.items() if keys[k]["for"] in (tag, "all", None)}
+                data |= reader.decode_data_elements(keys, element)
+                if tag == "node":
+                    nodes.setdefault(element.attrib["id"], {}).update(data)
+                else:
+                    is_one_way = _is_true(element.get("directed", graphs[-1].get("edgedefault") == "directed"))
+                    way = FORWARD if is_one_way else BOTH
+                    edges.append((element.attrib["source"], element.attrib["target"], way, data))
+                element.clear()
+    graphs = root.findall(prefix + "graph")
+    if len(graphs) != 1:
+        raise ValueError(f"it holds {len(graphs)} graphs. Save one to a file")
+    return nodes, edges, reader.decode_data_elements(keys, graphs[0])
+
+
+def _read_tntp(name: str, text: str, weight: str | None) -> Listing:
+    """One-way links. Nodes below the first through node are zones, where a route may only start or end."""
+    metadata, *rest = re.split(r"(?i)<\s*END\s+OF\s+METADATA\s*>", text, maxsplit=1)
+    tags = {header_key(tag): cell for tag, cell in re.findall(r"(?m)^[ \t]*<([^>\n]*)>[ \t]*([^\s;]*)", metadata)}
+    counts = tags.get("numberoflinks", ""), tags.get("firstthrunode", "0")
+    if not rest or not re.fullmatch(r"\d{1,18} \d{1,18}", " ".join(counts)):
+        raise ValueError(
+            f"{name} is no TNTP network, which has a whole <NUMBER OF LINKS> and <FIRST THRU NODE> above "
+            "<END OF METADATA>. Give the _net file."
+        )
+    body = "\n" * metadata.count("\n") + rest[0]
+    keys, width = _tntp_columns(body)
+    wanted = TNTP_KEYS.get(header_key(weight or "time"), header_key(weight or ""))
+    if wanted not in keys or wanted in ("source", "target"):
+        raise ValueError(f"{name} has no weight {weight or 'free_flow_time'!r}. Choose weight= from {keys[2:]}.")
+    last = keys.index(wanted) + 1
+    if width < last or (width != len(keys) and keys[2:last] != TNTP_COLUMNS[2:last]):
+        raise ValueError(f"{name} has {width} values to a link, for the columns {keys}. Correct its ~ header.")
+    fields = {keys.index("source"): SOURCE, keys.index("target"): TARGET, last - 1: VALUE}
+    pattern = " ".join(fields.get(place, r"\S+") for place in range(width))
+    listing = _arcs(name, body, "~", pattern, f"{width} values, with whole numbers for the ends", int(counts[0]))
+    zones = {end for end in {*listing.sources, *listing.targets} if int(end) < int(counts[1])}
+    return listing._replace(nodes={zone: {"through": False} for zone in zones})
+
+
+def _tntp_columns(body: str) -> tuple[list[str], int]:
+    """The columns' keys, and the values to a link. The header is the comment that names the ends or every column."""
+    head, *first = re.split(r"(?m)^[ \t]*([0-9].*)", body, maxsplit=1)
+    found, width = TNTP_COLUMNS, len(first[0].replace(";", " ").split() if first else TNTP_COLUMNS)
+    for line in head.split("\n"):
+        is_tabbed = line.strip("~; \t").count("\t") > 1
+        names = map(header_key, re.findall(r"[^\s;~][^\t;]*" if is_tabbed else TNTP_NAME, line))
+        keys = [TNTP_KEYS.get(key, key) for key in names]
+        if {"source", "target"} <= {*keys[:3]}:
+            return keys, width
+        if len(keys) == width and {*keys[2:]} & {"capacity", "length", "freeflowtime"}:
+            found = ["source", "target", *keys[2:]]
+    return found, width
+
+
+def _read_dimacs(name: str, text: str, weight: str | None) -> Listing:
+    """One-way arcs, `a FROM TO WEIGHT`, under the line `p sp NODES ARCS`."""
+    sizes = re.search(r"(?m)^[ \t]*p[ \t]+sp[ \t]+(\d{1,18})[ \t]+(\d{1,18})[ \t]*$", text)
+    if not sizes:
+        raise ValueError(f"{name} has no line 'p sp NODES ARCS', so it is no DIMACS graph. Give the .gr file.")
+    if header_key(weight or "weight") != "weight":
+        raise ValueError(f"A DIMACS arc has one weight, so weight={weight!r} chooses nothing. Leave it out.")
+    listing = _arcs(name, text, ("c", "p sp"), f"a {SOURCE} {TARGET} {VALUE}", "'a FROM TO WEIGHT'", int(sizes[2]))
+    for row, ends in enumerate(zip(listing.sources, listing.targets, strict=True)):
+        if "0" in ends or max(map(int, ends)) > int(sizes[1]):
+            raise ValueError(f"{listing.where(row)}: an end lies outside the declared nodes, 1 to {sizes[1]}.")
+    return listing
+
+
+def _read_nodes(path: TableSource, encoding: str | None, sheet: str | None) -> Triples:
+    name, suffix = source_name(path), _suffix(path)
+    if suffix not in (".tntp", ".co", ".geojson", ".json"):
+
+        def columns(keys: list[str]) -> list[str]:
+            return next(([node, *axes] for node in ID_NAMES for axes in AXIS_NAMES if {node, *axes} <= {*keys}), [])
+
+        expected = "A node list's header names an id (id, node or name) and two coordinates (x and y, or lon and lat)."
+        table = read_table(
+            path, lambda keys: bool(columns(keys)), expected, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS
+        )
+        ids, xs, ys = (table.texts(table.column(key)) for key in columns([*map(header_key, table.header)]))
+        return table.where, _node_names(name, ids), xs, ys
+    text = read_text(path, encoding)
+    if "json" in suffix:
+        return _read_geojson(name, text)
+    check_size(name, text.count("\n"), "lines", MAX_ROWS)
+    if suffix == ".co":
+        return _triples(name, text, ("c", "p"), rf"v {SOURCE} (?P<second>\S+) {VALUE}", "'v NODE X Y'")
+    header = re.search(r"(?im)\A(?:[ \t]*(?:~.*)?\n)*[ \t]*(?P<line>[^\s\d~]\S*[ \t]+(?P<y>(y|lat|latitude)\b)?.*)", text)
+    body = text.replace(header["line"], "", 1) if header else text
+    where, nodes, first, second = _triples(name, body, "~", rf"{SOURCE} (?P<second>\S+) {VALUE}", "'NODE X Y'")
+    return (where, nodes, second, first) if header and header["y"] else (where, nodes, first, second)
+
+
+def _read_geojson(name: str, text: str) -> Triples:
+    check_size(name, text.count("{") // 3, "points", MAX_ROWS // 2)  # A point is three objects.
+    ids, xs, ys = [], [], []
+    try:
+        for point in json.loads(text)["features"]:
+            own = {header_key(key): value for key, value in (point.get("properties") or {}).items()}
+            candidates = [*map(own.get, ID_NAMES[:-2]), point.get("id"), *map(own.get, ID_NAMES[-2:]), ""]
+            ids.append(next(str(each) for each in candidates if each is not None))
+            xs.append(str(point["geometry"]["coordinates"][0]))
+            ys.append(str(point["geometry"]["coordinates"][1]))
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} is not a GeoJSON collection of points with ids: {error!r}.") from None
+    return lambda row: f"{name}, feature {row + 1}", _node_names(name, ids), xs, ys
+
+
+def _arcs(name: str, text: str, comments: Any, pattern: str, expected: str, declared: int) -> Listing:
+    """Lines of one-way edges, which have to be as many as the header declares."""
+    check_size(name, max(declared, text.count("\n") // 2), "edges", MAX_ROWS)
+    where, sources, targets, cells = _triples(name, text, comments, pattern, expected)
+    if len(cells) != declared:
+        hint = f"{where(declared)} goes on." if len(cells) > declared else "Is it cut short?"
+        raise ValueError(f"{name} declares {declared:,} edges but lists {len(cells):,}. {hint}")
+    return Listing(where, sources, targets, [], lambda _: cells, "weight", [FORWARD] * declared, {}, {})
+
+
+def _triples(name: str, text: str, comments: Any, pattern: str, expected: str) -> Triples:
+    """The groups first, second and third of `pattern` in every line that does not begin as one of `comments`."""
+    lines, cells, match = [], list[str](), re.compile(pattern).fullmatch
+    for line, words in enumerate(text.split("\n"), start=1):
+        row = " ".join(words.replace(";", " ").split())
+        if row and not row.startswith(comments):
+            found = match(row)
+            if not found:
+                raise ValueError(f"{name}, line {line}: expected {expected}, but found {row[:60]!r}.")
+            lines.append(line)
+            cells += found.group("first", "second", "third")
+    return lambda row: f"{name}, line {lines[row]}", cells[::3], cells[1::3], cells[2::3]
+
+
+READERS = {".graphml": _read_graphml, ".xml": _read_graphml, ".tntp": _read_tntp, ".gr": _read_dimacs}
+READERS[".dimacs"] = _read_dimacs

@@ -16,7 +16,7 @@ from gaworkbench._population import Costs, Counted, Genomes, Indices, Population
 from gaworkbench.ga import GA, Encoding, evolve
 from gaworkbench.operators.selection import in_turn
 from gaworkbench.routes.exact import ROUNDING
-from gaworkbench.routes.problem import Route, RouteProblem, edges_of, own_costs, to_route
+from gaworkbench.routes.problem import Route, RouteProblem, edges_of, genome_bytes, own_costs, to_route
 
 NICHE_SIZE = 30
 BLIND_SHARE = 0.4  # No toll makes every wanted route the cheapest, so sometimes the operators toss coins.
@@ -25,12 +25,6 @@ BLIND_SHARE = 0.4  # No toll makes every wanted route the cheapest, so sometimes
 def route_costs(problem: RouteProblem, paths: Genomes, rng: Generator | None = None) -> Costs:
     sums = path_costs(problem, paths)
     return sums if problem.cost is None else own_costs(problem, check_genomes(paths, "int32"), sums)
-
-
-def genome_bytes(problem: RouteProblem) -> int:
-    """Four bytes a node, which is also the most that a path can need."""
-    check_type(problem, RouteProblem)
-    return 4 * len(problem.nodes)
 
 
 IMPROVED = GA(
@@ -47,7 +41,7 @@ IMPROVED = GA(
 )
 
 
-def with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
+def _with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
     """`IMPROVED` in niches: equal shares of the population, each bred under edge weights of its own.
 
     `tolls(problem, state, rng)` lists the weights of each niche.
@@ -56,13 +50,13 @@ def with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
     return IMPROVED.replace(crossover=crossover, mutate=mutate, stall_generations=50, **changes)
 
 
-def niche_pool(parents: Population, children: Population, state: dict[str, Any]) -> Population:
+def _pool(parents: Population, children: Population, state: dict[str, Any]) -> Population:
     """The mothers, their children and the archive, in that order."""
     pool = join(parents, children)
     return join(pool, state["archive"]) if "archive" in state else pool
 
 
-def heirs(mothers: Indices, size: int, costs: Costs, kinds: NDArray[Any]) -> Indices:
+def _survivors(mothers: Indices, size: int, costs: Costs, kinds: NDArray[Any]) -> Indices:
     """The rows that live on in a niche. A child, `size` rows after its mother, has to be cheaper and of a new kind."""
     rows, present = mothers.copy(), set(kinds[mothers].tolist())
     for place in np.flatnonzero(costs[mothers + size] < costs[mothers]):
@@ -113,7 +107,7 @@ def front(problem: RouteProblem, *, seed: int | None = None) -> list[Route]:
     """
     check_type(problem, RouteProblem)
     encoding = IMPROVED.encoding.replace(cost=_length_and_delay, decode=_to_route)
-    recipe = with_tolls(_front_tolls, encoding=encoding, survive=_keep_front, population=NICHES * NICHE_SIZE)
+    recipe = _with_tolls(_front_tolls, encoding=encoding, survive=_keep_front, population=NICHES * NICHE_SIZE)
     archive = evolve(problem, recipe, seed=seed).state["archive"]
     return [_to_route(problem, path, objectives) for path, objectives in zip(*archive, strict=True)]
 
@@ -124,7 +118,7 @@ def _to_route(problem: RouteProblem, path: Genomes, objectives: object) -> Route
 
 def _length_and_delay(problem: RouteProblem, paths: Genomes, rng: Generator) -> Costs:
     rows, edges = edges_of(problem, paths)
-    sums = [np.bincount(rows, part[edges], len(paths)) for part in (problem._arcs.lengths, problem._arcs.delays)]
+    sums = [np.bincount(rows, part[edges], len(paths)) for part in (problem._roads.lengths, problem._roads.delays)]
     fractions, exponents = np.frexp(np.column_stack(sums))
     return np.asarray(np.ldexp(fractions.round(10), exponents))  # Sums that differ only by rounding are equal.
 
@@ -132,7 +126,7 @@ def _length_and_delay(problem: RouteProblem, paths: Genomes, rng: Generator) -> 
 def _front_tolls(problem: RouteProblem, state: dict[str, Any], rng: Generator) -> list[Floats]:
     """A niche for each fixed toll. The others breed from the front itself, under any toll, to fill its gaps."""
     tolls = *FRONT_TOLLS, *np.exp(rng.normal(-1, 1.5, NICHES - len(FRONT_TOLLS)))
-    return [problem._arcs.lengths + toll * problem._arcs.delays for toll in tolls]
+    return [problem._roads.lengths + toll * problem._roads.delays for toll in tolls]
 
 
 def _keep_front(
@@ -140,13 +134,13 @@ def _keep_front(
 ) -> Population:
     """Archive the front. In a niche with a fixed toll, a child replaces its mother if it is cheaper and no repeat."""
     size, scored = len(children), score(children)
-    pool = niche_pool(parents, scored, state)
+    pool = _pool(parents, scored, state)
     order = pool.costs[:, 0].argsort()
     unbeaten = order[standings(pool.costs)[order] < 1.75]  # The first front, without repeats.
     state["archive"], survivors = take(pool, unbeaten), rng.choice(unbeaten, size)
     for toll, mothers in zip(FRONT_TOLLS, np.arange(size).reshape(NICHES, -1), strict=False):
         tolled = pool.costs[:, 0] + toll * pool.costs[:, 1]
-        survivors[mothers] = heirs(mothers, size, tolled, tolled)
+        survivors[mothers] = _survivors(mothers, size, tolled, tolled)
     return take(pool, survivors)
 
 
@@ -176,7 +170,7 @@ def alternatives(
     check_type(problem, RouteProblem)
     k, max_overlap = check_count("k", k), check_probability("max_overlap", max_overlap)
     survive = partial(_keep_apart, k=k, max_overlap=max_overlap)
-    recipe = with_tolls(partial(_tolls, k=k), survive=survive, population=min(k, MAX_NICHES) * NICHE_SIZE)
+    recipe = _with_tolls(partial(_tolls, k=k), survive=survive, population=min(k, MAX_NICHES) * NICHE_SIZE)
     archive = evolve(problem, recipe, seed=seed).state["archive"]
     found = [to_route(problem, path, cost) for path, cost in zip(*archive, strict=True)]
     if len(found) < k:
@@ -196,9 +190,9 @@ def _rivals(niche: int, found: int, k: int) -> list[int]:
 def _tolls(problem: RouteProblem, state: dict[str, Any], rng: Generator, *, k: int) -> list[Floats]:
     if "archive" not in state:
         return [problem.network.weights]
-    found, roads = state["archive"].genomes, problem._arcs.roads
+    found, roads = state["archive"].genomes, problem._roads.numbers
     rows, edges = edges_of(problem, found)
-    tolls = np.ones((min(k, MAX_NICHES), len(roads)))
+    tolls = np.ones((min(k, MAX_NICHES), roads.max(initial=0) + 1))
     for niche, toll in enumerate(tolls):
         lowest, highest = TOLLS if niche < len(found) else STEEP_TOLLS
         for rival in _rivals(niche, len(found), k):
@@ -219,7 +213,7 @@ def _keep_apart(
 ) -> Population:
     """Archive the best set of routes so far. A child replaces its mother if it costs less, with a fine for overlap."""
     size, scored = len(children), score(children)
-    pool = niche_pool(parents, scored, state)
+    pool = _pool(parents, scored, state)
     firsts: dict[bytes, int] = {}
     copies = np.array([firsts.setdefault(path.tobytes(), row) for row, path in enumerate(pool.genomes)])
     excess = _overlaps(problem, pool.genomes) - max_overlap - ROUNDING
@@ -231,7 +225,7 @@ def _keep_apart(
         beyond = excess[:, chosen[_rivals(niche, len(chosen), k)]].clip(min=0).sum(axis=1)
         # A niche with no route yet goes by overlap alone: the only one that fits may be very dear.
         fined = pool.costs + FINE * sizes * beyond if niche < len(chosen) else beyond
-        survivors[mothers] = heirs(mothers, size, fined, copies)
+        survivors[mothers] = _survivors(mothers, size, fined, copies)
         if niche < len(chosen) and copies[chosen[niche]] not in copies[survivors[mothers]]:  # Born in another niche.
             survivors[mothers[0]] = chosen[niche]
     return take(pool, survivors)
@@ -242,7 +236,7 @@ def _overlaps(problem: RouteProblem, paths: Genomes) -> Floats:
     from scipy.sparse import csr_array
 
     rows, edges = edges_of(problem, paths)
-    used, roads = np.unique(problem._arcs.roads[edges], return_inverse=True)
+    used, roads = np.unique(problem._roads.numbers[edges], return_inverse=True)
     weights = csr_array((problem.network.weights[edges], (rows, roads)), (len(paths), len(used)))
     shared = weights @ np.sign(weights.T.toarray())  # A dense product's threads crawl when a sweep fills the cores.
     lighter = np.minimum.outer(shared.diagonal(), shared.diagonal())

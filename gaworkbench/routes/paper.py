@@ -11,8 +11,7 @@ from gaworkbench._population import Costs, Counted, Genomes, Indices
 from gaworkbench.ga import GA, Encoding
 from gaworkbench.operators.selection import inverse, roulette
 from gaworkbench.operators.survival import elitism
-from gaworkbench.routes.improved import genome_bytes
-from gaworkbench.routes.problem import Route, RouteProblem, own_costs, to_route
+from gaworkbench.routes.problem import Route, RouteProblem, genome_bytes, own_costs, to_route
 
 # Kernels for Lee's (2009) next-node genomes. A node with no way out points at itself.
 
