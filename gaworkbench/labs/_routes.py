@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from gaworkbench import routes as world
 from gaworkbench._files import FilePath
 from gaworkbench._paths import Floats
+from gaworkbench._roads import Edge, check_graph
 from gaworkbench.ga import GA
 from gaworkbench.labs.lab import Lab, expression, saved_path
 from gaworkbench.labs.world import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, Stroke, World
 from gaworkbench.plot.networks import Drawing
-from gaworkbench.routes.problem import Edge, check_graph
 
 if TYPE_CHECKING:
     import networkx as nx

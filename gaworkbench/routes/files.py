@@ -46,7 +46,9 @@ ENDS = (
 )
 END_NAMES = [[end + word for end in pair.split(":")] for pair in ENDS.split() for word in ("", "node", "id", "nodeid")]
 ID_NAMES = "id", "node", "nodeid", "osmid", "name", "label"
-AXIS_NAMES = [pair.split(":") for pair in ("x:y", "xcoord:ycoord", "lon:lat", "lng:lat", "long:lat", "longitude:latitude")]
+AXIS_NAMES = [
+    pair.split(":") for pair in ("x:y", "xcoord:ycoord", "lon:lat", "lng:lat", "long:lat", "longitude:latitude")
+]
 WEIGHT_NAME = (
     "(weight|length|distance|dist|cost|time|duration|traveltime|freeflowtime|거리|시간|비용|距离|时间|权重)"
     "(|m|km|mi|ft|meters|metres|miles|s|sec|seconds|min|mins|minutes|h|hours)"
@@ -301,7 +303,7 @@ def _places(
 def _node_names(name: str, cells: Sequence[str]) -> list[str]:
     """Ids as their author sees them. pandas may write the whole number 2 as 2.0, and macOS saves letters in pieces."""
     is_whole = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?").fullmatch
-    names = {cell: unicodedata.normalize("NFC", cell) for cell in set(cells)}
+    names = {cell: unicodedata.normalize("NFC", str(cell)) for cell in set(cells)}
     floats = {cell: cell.partition(".")[0] for cell in names if "." in cell and is_whole(cell)}
     if floats and all(map(is_whole, names)):
         names |= floats
@@ -511,7 +513,9 @@ def _read_nodes(path: TableSource, encoding: str | None, sheet: str | None) -> T
     check_size(name, text.count("\n"), "lines", MAX_ROWS)
     if suffix == ".co":
         return _triples(name, text, ("c", "p"), rf"v {SOURCE} (?P<second>\S+) {VALUE}", "'v NODE X Y'")
-    header = re.search(r"(?im)\A(?:[ \t]*(?:~.*)?\n)*[ \t]*(?P<line>[^\s\d~]\S*[ \t]+(?P<y>(y|lat|latitude)\b)?.*)", text)
+    header = re.search(
+        r"(?im)\A(?:[ \t]*(?:~.*)?\n)*[ \t]*(?P<line>[^\s\d~]\S*[ \t]+(?P<y>(y|lat|latitude)\b)?.*)", text
+    )
     body = text.replace(header["line"], "", 1) if header else text
     where, nodes, first, second = _triples(name, body, "~", rf"{SOURCE} (?P<second>\S+) {VALUE}", "'NODE X Y'")
     return (where, nodes, second, first) if header and header["y"] else (where, nodes, first, second)

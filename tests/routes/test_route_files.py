@@ -269,7 +269,7 @@ def test_coordinates_in_each_format(name, save):
         ("e.tntp", TNTP.replace("LINKS> 4", "LINKS> 9999999999"), {}, "limit is 2,000,000"),
         ("e.tntp", TNTP.replace("capacity", "road capacity"), {}, "10 values to a link"),
         ("e.tntp", NODES["n.tntp"], {}, "END OF METADATA"),
-        ("e.tntp", TNTP, {"source": "A"}, "source= is for edge lists"),
+        ("e.tntp", TNTP, {"source": "A"}, "source=.* for edge lists"),
         ("e.gr", "p sp 2 9999999999\n", {}, "limit is 2,000,000"),
         ("e.gr", DIMACS + "a 3 1 1\n", {}, "line 6.*goes on"),
         ("e.gr", DIMACS.replace("a 2 3", "a 2 4"), {}, "line 5.*outside"),
