@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from gaworkbench._checks import check_type
 from gaworkbench._paths import Floats
-from gaworkbench._roads import Edge, Node, Route, RouteProblem, check_graph
+from gaworkbench._roads import Edge, Node, check_graph
 from gaworkbench.plot.cells import draw_cells
 from gaworkbench.plot.style import (
     BLUE,
@@ -36,7 +36,7 @@ from gaworkbench.plot.style import (
     plain,
 )
 from gaworkbench.routes.paper import checked_genomes, genes_path
-from gaworkbench.routes.problem import positions
+from gaworkbench.routes.problem import Route, RouteProblem, positions
 from gaworkbench.tours.problem import Tour
 
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.
