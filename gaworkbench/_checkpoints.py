@@ -97,14 +97,10 @@ def _probe(run: Run) -> str:
 
 def _resume(database: sqlite3.Connection, run: Run, key: str, limits: list[float]) -> str:
     """Only a run under limits no higher than these is sure not to have gone past their end. Return its key."""
-    query = (
-        "SELECT run, key, limits FROM checkpoints_1 WHERE ? IN (key, key_at_exit) ORDER BY generation DESC, ending DESC"
-    )
-    for name, first_key, stored_limits in database.execute(query, (key,)).fetchall():
+    query = """SELECT run, key, limits, state, ending FROM checkpoints_1
+        WHERE ? IN (key, key_at_exit) ORDER BY generation DESC, ending DESC"""
+    for name, first_key, stored_limits, state, ending in database.execute(query, (key,)).fetchall():
         if np.less_equal(json.loads(stored_limits), limits).all():
-            state, ending = database.execute(
-                "SELECT state, ending FROM checkpoints_1 WHERE run = ?", (name,)
-            ).fetchone()
             fields, memories = _loads(ending if ending and json.loads(stored_limits) == limits else state)
             vars(run).update({field: fields[field] for field in SAVED})
             for operator, memory in zip(_objects(run), memories, strict=True):

@@ -79,7 +79,7 @@ def stack(*parts: Genomes) -> Genomes:
 
 
 def row_by_row(cost: Callable[..., Any], genomes: Genomes, rng: Generator, each: Callable[..., Any] = map) -> Counted:
-    """Call `cost(genome as a population of one, its own rng)` through `each`, so it does not matter who scores a row."""
+    """Call `cost(genome as a population of one, its own rng)` through `each`, so who scores a row does not matter."""
     before = rng.bit_generator.state
     seeds = rng.integers(2**63, size=len(genomes)).tolist()
     costs, counts, is_noisy = [], Counter[str](), False

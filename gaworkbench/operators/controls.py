@@ -67,7 +67,7 @@ def annealing(recipe: GA, evaluations: int | None = None, *, temperature: float 
     """Return simulated annealing: a hill climber that takes a step worse by d with probability exp(-d / T).
 
     Given a `temperature`, T falls steadily from there to a thousandth of it. By default T is steered so that the share
-    of worsening steps that it takes falls from 30% to 0.01% (after Lam and Delosme, 1988), which suits any scale of
+    of worsening steps that it takes falls from 20% to 0.01% (after Lam and Delosme, 1988), which suits any scale of
     cost and any penalty. The cooling lasts as long as the limits allow, and with no such limit starts again every
     10,000 steps.
     """
@@ -137,6 +137,6 @@ def _anneal(
     progress = max((generation - 1) % steps / steps, evaluations / budget)
     now = temperature * 0.001**progress if temperature else state.get("temperature", rise)
     chance = math.exp(-rise / now)
-    wanted = 0.3 * (1 / 3000) ** progress
-    state["temperature"] = now * math.exp(0.3 * (wanted - chance))
+    wanted = 0.2 * 0.0005**progress
+    state["temperature"] = now * math.exp(0.5 * (wanted - chance))
     return child if rng.random() < chance else parent
