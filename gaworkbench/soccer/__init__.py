@@ -3,10 +3,9 @@
 from gaworkbench.soccer.dribbling import Dribble, dribble, potential_field, straight_run
 from gaworkbench.soccer.exact import best_path, best_skills
 from gaworkbench.soccer.files import load, read, read_tracking, write
-from gaworkbench.soccer.improved import PATH_IMPROVED, SKILL_IMPROVED
 from gaworkbench.soccer.match import TEAMS, Match, Team, play
-from gaworkbench.soccer.paper import PATH_PAPER, SKILL_PAPER
 from gaworkbench.soccer.problem import Obstacle, Patch, Path, PathProblem, Scene, generate
+from gaworkbench.soccer.recipes import PATH_IMPROVED, PATH_PAPER, SKILL_IMPROVED, SKILL_PAPER
 from gaworkbench.soccer.skills import SKILLS, Plan, SkillProblem, State, generate_state
 
 __all__ = [

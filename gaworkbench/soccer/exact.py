@@ -8,7 +8,7 @@ from gaworkbench._checks import check_type
 from gaworkbench._jit import kernel
 from gaworkbench._population import Genomes
 from gaworkbench.soccer.problem import Floats, Path, PathProblem, weighted_length
-from gaworkbench.soccer.skills import PASS, Plan, SkillProblem, plan_fitness, to_bits
+from gaworkbench.soccer.skills import NO_ONE, PASS, RECEIVE, Plan, SkillProblem, plan_fitness, to_bits
 
 
 def best_skills(problem: SkillProblem) -> Plan:
@@ -21,8 +21,42 @@ def best_skills(problem: SkillProblem) -> Plan:
     >>> best_skills(soccer.SkillProblem(state)).skills
     ('rush', 'defend')
     """
-    check_type(problem, SkillProblem)
-    return problem.plan(to_bits(_branch_and_bound(*problem._tables), 2).ravel())
+    scores, crowding, passer = check_type(problem, SkillProblem)._tables
+    gains = np.array([scores] * (len(scores) + 1))
+    if passer != NO_ONE:  # Until the plan is whole, a pass is taken to find the best receiver.
+        gains[0, passer, PASS] = scores[:, RECEIVE].max()
+    return problem.plan(to_bits(_branch_and_bound(gains, scores, crowding, passer), 2).ravel())
+
+
+@kernel
+def _branch_and_bound(gains: Floats, scores: Floats, crowding: Floats, passer: int) -> Genomes:
+    """Give the players their skills in turn, and go back as soon as the rest cannot make up the best plan so far.
+
+    `gains[k]` holds the scores less crowding with the first k players, and `totals[k]` the most that those k can score.
+    Crowding only ever takes points away, so the rest can add no more than if they did not crowd one another.
+    """
+    players = len(scores)
+    totals, skills = np.zeros(players + 1), np.full(players, -1)
+    best, best_fitness, player = skills, -np.inf, 0
+    while player >= 0:
+        skill = skills[player] = skills[player] + 1
+        if skill == 4:
+            skills[player], player = -1, player - 1
+            continue
+        bound = totals[player + 1] = totals[player] + gains[player, player, skill]
+        for other in range(player + 1, players):
+            most = -np.inf
+            for his in range(4):
+                gains[player + 1, other, his] = gains[player, other, his] - crowding[player, skill, other, his]
+                most = max(most, gains[player + 1, other, his])
+            bound += most
+        if bound < best_fitness - 1e-9 * abs(best_fitness):  # The margin is for rounding.
+            continue
+        if player < players - 1:
+            player += 1
+        elif (fitness := plan_fitness(skills, scores, crowding, passer)) > best_fitness:
+            best, best_fitness = skills.copy(), fitness
+    return best
 
 
 def best_path(problem: PathProblem) -> Path:
@@ -39,53 +73,13 @@ def best_path(problem: PathProblem) -> Path:
     >>> round(path.length, 1), path.safe
     (50.8, True)
     """
-    check_type(problem, PathProblem)
-    lines = pairwise(problem._layers.transpose(0, 2, 1)[..., None])  # Each line's x and y, as columns.
-    steps = [weighted_length(x, y, to_x.T - x, to_y.T - y, problem._patch) for (x, y), (to_x, to_y) in lines]
-    candidates = []
-    is_open = np.ones(problem._clearances.shape, dtype=bool)
-    while is_open.any(axis=1).all():
-        candidates.append(genes := _shortest(steps, np.where(is_open, 0, np.inf)))
-        is_open = problem._clearances > problem._clearances[np.arange(1, problem.lines + 1), genes].min()
+    clearances, lines = check_type(problem, PathProblem)._clearances, pairwise(problem._layers[..., None])
+    steps = [weighted_length(here, there.T - here, problem._slowness) for here, there in lines]
+    candidates, least = [], -np.inf
+    while (clearances > least).any(axis=1).all():
+        candidates.append(_shortest(steps, np.where(clearances > least, 0, np.inf)))
+        least = clearances[range(1, problem.lines + 1), candidates[-1]].min()
     return problem.path(candidates[problem.costs(np.array(candidates)).argmin()])
-
-
-@kernel
-def _branch_and_bound(scores: Floats, crowding: Floats, passes: Floats, passer: int) -> Genomes:
-    """Give the players their skills in turn, and go back as soon as the rest cannot make up the best plan so far.
-
-    Crowding only ever takes points away, so the rest can add no more than if they did not crowd one another.
-    """
-    players = len(scores)
-    gains = np.empty((players + 1, players, 4))  # gains[k]: the scores, less crowding with the first k players.
-    totals = np.zeros(players + 1)  # totals[k]: the most that the first k players can score.
-    for player, skill in np.ndindex(players, 4):
-        gains[0, player, skill] = scores[player, skill]
-    if passer >= 0:  # Until the plan is whole, a pass is taken to find the best receiver.
-        gains[0, passer, PASS] = passes.max()
-    skills = np.full(players, -1)
-    best, best_fitness, player = skills.copy(), -np.inf, 0
-    while player >= 0:
-        skill = skills[player] = skills[player] + 1
-        if skill == 4:
-            skills[player], player = -1, player - 1
-            continue
-        bound = totals[player + 1] = totals[player] + gains[player, player, skill]
-        for other in range(player + 1, players):
-            most = -np.inf
-            for his in range(4):
-                gains[player + 1, other, his] = gains[player, other, his] - crowding[player, skill, other, his]
-                most = max(most, gains[player + 1, other, his])
-            bound += most
-        if bound < best_fitness - 1e-9 * abs(bound):  # The margin is for rounding.
-            continue
-        if player < players - 1:
-            player += 1
-            continue
-        fitness = plan_fitness(skills, scores, crowding, passes, passer)
-        if fitness > best_fitness:
-            best, best_fitness = skills.copy(), fitness
-    return best
 
 
 def _shortest(steps: list[Floats], tolls: Floats) -> Genomes:

@@ -1,48 +1,56 @@
-"""A start, a target and the defenders between them. Lengths are metres and times seconds."""
+"""A start, a target and the defenders between them, and the paths of Zhou and Wen (2017, section 3) across that scene.
+
+Lengths are metres and times seconds. Users write a point as (x, y); kernels take it as the complex number x + yj.
+"""
 
 from __future__ import annotations
 
+import cmath
 import math
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property, partial
-from numbers import Real
-from typing import Any, TypeAlias, cast
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaworkbench._checks import GenomeError, check_count, check_genomes, check_number, check_seed
+from gaworkbench._checks import GenomeError, check_count, check_genomes, check_number, check_seed, check_type
 from gaworkbench._jit import kernel, subkernel
 from gaworkbench._population import Costs, Genomes
 
 Point: TypeAlias = tuple[float, float]
 Floats: TypeAlias = NDArray[np.float64]
+Places: TypeAlias = NDArray[np.complex128]
+Slowness: TypeAlias = tuple[complex, float, float]  # A patch's centre and radius, and how many times its inside counts.
 
 MAX_OBSTACLES = 1000
-MAX_MAGNITUDE = 1e9  # Squares and products of such numbers stay far from overflow.
+MAX_SIDE = 201  # Lines, and points on a line. The exact answer holds lines x points² lengths.
+MAX_MAGNITUDE = 10**9  # Squares and products of such numbers stay far from overflow.
 
 
-def check_bounded(name: str, value: object, *, above: float | None = None, least: float | None = None) -> float:
-    """Return `value` as a float, if it is within the bounds given and safe to compute with."""
-    if isinstance(value, Real) and MAX_MAGNITUDE < abs(cast(float, value)) < math.inf:
-        raise ValueError(f"{name} may be {MAX_MAGNITUDE:g} in size at most, but got {reprlib.repr(value)}.")
-    return check_number(name, value, above=above, least=least)
+def check_bounded(name: str, value: object, most: int = MAX_MAGNITUDE, **bounds: float | None) -> float:
+    """Return `value` as a float, if it is within `check_number`'s bounds and no larger in size than `most`."""
+    number = check_number(name, value, **bounds)
+    if abs(number) > most:
+        raise ValueError(f"{name} is {most:,} at most, but got {number:g}.")
+    return number
 
 
-def check_point(name: str, value: Any) -> Point:
+def check_list(name: str, value: Any, expected: str, least: int, most: int) -> tuple[Any, ...]:
+    """Return the items of `value`, if it has so many."""
+    if not np.iterable(value) or not least <= len(items := tuple(value)) <= most:
+        raise ValueError(f"{name} is {expected}, but got {reprlib.repr(value)}.")
+    return items
+
+
+def check_point(name: str, value: Any, above: float | None = None) -> Point:
     """Return `value` as a pair of floats."""
-    x, y = _pair(name, value, "(x, y)")
-    if type(x) is type(y) is float and abs(x) + abs(y) <= MAX_MAGNITUDE:  # A recorded play has thousands of points.
+    x, y = check_list(name, value, "a pair of numbers", 2, 2)
+    if above is None and type(x) is type(y) is float and abs(x) + abs(y) <= MAX_MAGNITUDE:  # A play has thousands.
         return x, y
-    return check_bounded(f"The x of {name}", x), check_bounded(f"The y of {name}", y)
-
-
-def check_sides(name: str, value: Any) -> Point:
-    """Return `value` as a length and a width."""
-    length, width = _pair(name, value, "(length, width)")
-    return check_bounded(f"{name}'s length", length, above=0), check_bounded(f"{name}'s width", width, above=0)
+    return check_bounded(f"The x of {name}", x, above=above), check_bounded(f"The y of {name}", y, above=above)
 
 
 def check_genes(genomes: object, length: int, values: int) -> Genomes:
@@ -53,28 +61,19 @@ def check_genes(genomes: object, length: int, values: int) -> Genomes:
     return rows
 
 
-def _pair(name: str, value: Any, form: str) -> tuple[Any, Any]:
-    try:
-        first, second = value
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} is a pair {form}, but got {reprlib.repr(value)}.") from None
-    return first, second
+def to_xy(places: Any) -> Floats:
+    """Complex points as a read-only array, whose last axis is x, y."""
+    points = np.array(places, complex, order="C")[..., None].view(float)
+    points.flags.writeable = False
+    return points
 
 
-def _items(name: str, value: Any) -> tuple[Any, ...]:
-    if not isinstance(value, Iterable) or isinstance(value, str | dict):
-        raise ValueError(f"{name} is a list, but got {reprlib.repr(value)}.")
-    return tuple(value)
+def to_complex(points: Any) -> Any:
+    """The inverse of `to_xy`."""
+    return np.dot(points, (1, 1j))
 
 
-def frozen(values: Any) -> Floats:
-    """A read-only copy, as floats."""
-    array = np.array(values, dtype=np.float64, order="C")
-    array.flags.writeable = False
-    return array
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Obstacle:
     """A defender: a moving disc that the player, a point, must not touch.
 
@@ -92,42 +91,38 @@ class Obstacle:
     position: Point
     radius: float = 2.0
     velocity: Point = (0.0, 0.0)
-    turns: Sequence[tuple[float, Point]] = ()
+    turns: Sequence[tuple[float, Point]] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        store = partial(object.__setattr__, self)
-        store("position", check_point("position", self.position))
-        store("radius", check_bounded("radius", self.radius, above=0))
-        store("velocity", check_point("velocity", self.velocity))
-        turns: list[tuple[float, Point]] = []
-        for turn in _items("turns", self.turns):
-            time, velocity = _pair("A turn", turn, "(time, velocity)")
-            time = check_bounded("The time of the next turn", time, above=turns[-1][0] if turns else 0)
-            turns.append((time, check_point("a turn's velocity", velocity)))
-        store("turns", tuple(turns))
+        turns, last = [], 0.0
+        for turn in check_list("turns", self.turns, "a list", 0, MAX_MAGNITUDE):
+            time, velocity = check_list("A turn", turn, "a pair (time, velocity)", 2, 2)
+            last = check_bounded("The time of the next turn", time, above=last)
+            turns.append((last, check_point("a turn's velocity", velocity)))
+        vars(self).update(
+            position=check_point("position", self.position),
+            radius=check_bounded("radius", self.radius, above=0),
+            velocity=check_point("velocity", self.velocity),
+            turns=tuple(turns),
+        )
 
     @cached_property
     def _legs(self) -> tuple[Floats, Floats, Floats]:
         """When and where each straight leg begins, and its velocity."""
-        times = np.array([0.0, *(time for time, _ in self.turns)])
-        velocities = np.array([self.velocity, *(velocity for _, velocity in self.turns)])
-        return times, np.cumsum([self.position, *(velocities[:-1] * np.diff(times)[:, None])], axis=0), velocities
+        times, velocities = map(np.array, zip((0.0, self.velocity), *self.turns, strict=True))
+        return times, np.cumsum([self.position, *velocities[:-1] * np.diff(times)[:, None]], axis=0), velocities
 
     def positions(self, times: Sequence[float] | Floats) -> Floats:
         """Where the defender is at each of these times, as rows of x, y."""
         begins, origins, velocities = self._legs
-        leg = begins[1:].searchsorted(times, side="right")
+        leg = begins[1:].searchsorted(times, "right")
         return np.asarray(origins[leg] + velocities[leg] * (times - begins[leg])[:, None])
 
     def seen_at(self, time: float) -> Obstacle:
         """What an onlooker knows at that time: the position and the velocity."""
         begins, _, velocities = self._legs
-        leg = begins[1:].searchsorted(time, side="right")
-        return Obstacle(self.positions([time])[0].tolist(), self.radius, velocities[leg].tolist())
-
-    def __repr__(self) -> str:
-        turns = f", {len(self.turns)} turns" if self.turns else ""
-        return f"Obstacle({_show(self.position)}, radius={self.radius:g}, velocity={_show(self.velocity)}{turns})"
+        velocity = velocities[begins[1:].searchsorted(time, "right")]
+        return Obstacle(self.positions([time])[0].tolist(), self.radius, velocity.tolist())
 
 
 @dataclass(frozen=True)
@@ -138,8 +133,9 @@ class Patch:
     radius: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "centre", check_point("centre", self.centre))
-        object.__setattr__(self, "radius", check_bounded("radius", self.radius, above=0))
+        vars(self).update(
+            centre=check_point("centre", self.centre), radius=check_bounded("radius", self.radius, above=0)
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,31 +155,27 @@ class Scene:
     delayed: Patch | None = None
 
     def __post_init__(self) -> None:
-        store = partial(object.__setattr__, self)
         for name in ("start", "target", "target_velocity"):
-            store(name, check_point(name, getattr(self, name)))
-        store("obstacles", _items("obstacles", self.obstacles))
-        if len(self.obstacles) > MAX_OBSTACLES:
-            raise ValueError(f"A scene holds at most {MAX_OBSTACLES:,} obstacles, but got {len(self.obstacles):,}.")
+            vars(self)[name] = check_point(name, getattr(self, name))
+        vars(self)["obstacles"] = check_list("obstacles", self.obstacles, "a list of at most 1,000", 0, MAX_OBSTACLES)
         for number, obstacle in enumerate(self.obstacles):
-            if not isinstance(obstacle, Obstacle):
-                raise ValueError(f"Obstacle {number} is {reprlib.repr(obstacle)}. Write soccer.Obstacle((x, y)).")
-            if math.dist(self.start, obstacle.position) <= obstacle.radius:
+            if math.dist(self.start, check_type(obstacle, Obstacle).position) <= obstacle.radius:
                 raise ValueError(
                     f"The start {_show(self.start)} is inside obstacle {number}, which has radius {obstacle.radius:g} "
                     f"around {_show(obstacle.position)}. Move one of them, or make the radius smaller."
                 )
-        if not isinstance(self.delayed, Patch | None):
-            raise ValueError(f"delayed is a soccer.Patch(centre, radius), but got {reprlib.repr(self.delayed)}.")
+        if self.delayed is not None:
+            check_type(self.delayed, Patch)
 
     @cached_property
-    def _discs(self) -> Floats:
-        """A row for each obstacle: x, y, the two parts of its velocity, and its radius."""
-        return frozen([(*each.position, *each.velocity, each.radius) for each in self.obstacles]).reshape(-1, 5)
+    def _discs(self) -> Places:
+        """The obstacles as kernels take them: rows of position, velocity and radius."""
+        rows = [(complex(*each.position), complex(*each.velocity), each.radius) for each in self.obstacles]
+        return np.array(rows, complex).reshape(-1, 3)
 
     def target_positions(self, times: Sequence[float] | Floats) -> Floats:
         """Where the target is at each of these times, as rows of x, y."""
-        return np.asarray(self.target + np.multiply.outer(times, self.target_velocity))
+        return np.outer(times, self.target_velocity) + self.target
 
     def seen_at(self, time: float, player: Point) -> Scene:
         """The scene as a player standing there would see it at that time."""
@@ -192,18 +184,18 @@ class Scene:
 
     def meeting_point(self, speed: float) -> Point:
         """Where a straight run meets the target; the target's present place if it cannot be caught."""
-        (x, y), (vx, vy) = self.target, self.target_velocity
-        dx, dy = x - self.start[0], y - self.start[1]
-        # The earlier root of |d + v t| = speed t, in the form that survives a target as fast as the player.
-        squared, away = dx * dx + dy * dy, dx * vx + dy * vy
-        discriminant = away * away + squared * (speed * speed - vx * vx - vy * vy)
-        closing = math.sqrt(discriminant) - away if discriminant >= 0 else 0.0
-        time = squared / closing if closing > 1e-6 * squared else 0.0
-        return x + vx * time, y + vy * time
+        target, velocity = complex(*self.target), complex(*self.target_velocity)
+        way = target - complex(*self.start)
+        # The earlier root of |way + velocity t| = speed t, in the form that survives a target as fast as the player.
+        squared, away = dot(way, way), dot(way, velocity)
+        discriminant = away**2 + squared * (speed**2 - dot(velocity, velocity))
+        closing = math.sqrt(discriminant) - away if discriminant >= 0 else 0
+        if closing > 1e-6 * squared:
+            target += velocity * squared / closing
+        return target.real, target.imag
 
     def __repr__(self) -> str:
-        count = len(self.obstacles)
-        patch = ", a slow patch" if self.delayed else ""
+        count, patch = len(self.obstacles), ", a slow patch" if self.delayed else ""
         return f"Scene({_show(self.start)} to {_show(self.target)}, {count} obstacle{'s' * (count != 1)}{patch})"
 
 
@@ -227,131 +219,21 @@ def generate(defenders: int = 4, *, seed: int | None = None, moving: bool = True
     >>> generate(4, seed=1)
     Scene((0, 0) to (50, 0), 4 obstacles)
     """
-    if check_count("defenders", defenders, least=0) > MAX_OBSTACLES:
-        raise ValueError(f"defenders is {MAX_OBSTACLES:,} at most, but got {defenders:,}.")
-    swerve = math.radians(check_bounded("swerve", swerve, least=0))
+    check_bounded("defenders", check_count("defenders", defenders, least=0), MAX_OBSTACLES)
+    swerve = math.radians(check_bounded("swerve", swerve, least=0)) * moving
     rng = np.random.default_rng(check_seed(seed))
-    speed = 7.0
-    drift = _polar(rng.uniform(0, 1.5), rng.uniform(0, math.tau))
-    empty = Scene((0, 0), (50, 0), target_velocity=drift if moving else (0, 0))
-    run = np.array(empty.meeting_point(speed))
-    obstacles = []
+    drift = cmath.rect(*rng.uniform(0, (1.5 * moving, math.tau)))
+    empty = Scene((0, 0), (50, 0), target_velocity=to_xy(drift).tolist())
+    run, obstacles = complex(*empty.meeting_point(7)), []
     for _ in range(defenders):
-        radius, pace, heading = rng.uniform(2, 3), rng.uniform(2, 5) * moving, rng.uniform(0, math.tau)
-        share = rng.uniform(0.2, 0.85)
-        passing = share * run + (0, rng.uniform(-4, 4))
-        position = passing - np.array(_polar(pace, heading)) * share * np.hypot(*run) / speed
-        position *= max(1, (radius + 1) / np.hypot(*position))  # Clear of the start.
-        headings = heading + swerve * rng.normal(size=15).cumsum()
-        turns = [(second + 1, _polar(pace, angle)) for second, angle in enumerate(headings)] if swerve and pace else []
-        obstacles.append(Obstacle(position.tolist(), radius, _polar(pace, heading), turns))
+        radius, pace, heading, share, aside = rng.uniform((2, 2, 0, 0.2, -4), (3, 5, math.tau, 0.85, 4))
+        velocity = cmath.rect(pace * moving, heading)
+        position = share * (run - velocity * abs(run) / 7) + 1j * aside
+        position *= max(1, (radius + 1) / abs(position))  # Clear of the start.
+        swerved = to_xy(velocity * np.exp(1j * swerve * rng.normal(size=15).cumsum())).tolist()
+        turns = list(enumerate(swerved, 1)) if swerve else []
+        obstacles.append(Obstacle(to_xy(position).tolist(), radius, to_xy(velocity).tolist(), turns))
     return replace(empty, obstacles=obstacles)
-
-
-def _polar(length: float, angle: float) -> Point:
-    return length * math.cos(angle) + 0.0, length * math.sin(angle) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
-
-
-# Compiled measurements of paths among discs. `discs` has the columns of `Scene._discs`.
-
-
-@subkernel
-def weighted_length(x: Any, y: Any, dx: Any, dy: Any, patch: Floats) -> Any:
-    """The length of the step (dx, dy) from (x, y). `patch` is x, y, radius and how many times its inside counts.
-
-    Kernels pass numbers, and Python may pass arrays.
-    """
-    length = np.sqrt(dx * dx + dy * dy)
-    if patch[2] == 0:
-        return length
-    along = ((patch[0] - x) * dx + (patch[1] - y) * dy) / np.maximum(length, 1e-300)
-    across = ((patch[0] - x) * dy - (patch[1] - y) * dx) / np.maximum(length, 1e-300)
-    half_chord = np.sqrt(np.maximum(0.0, patch[2] ** 2 - across**2))
-    inside = np.maximum(0.0, np.minimum(length, along + half_chord) - np.maximum(0.0, along - half_chord))
-    return length + (patch[3] - 1) * inside
-
-
-@kernel
-def score_waypoints(paths: Genomes, layers: Floats, clearances: Floats, patch: Floats, weights: Point) -> Costs:
-    """The paper's fitness of each path, negated."""
-    length_weight, clearance_weight = weights
-    size, lines = paths.shape
-    costs = np.empty(size)
-    for row in range(size):
-        x, y = layers[0, 0, 0], layers[0, 0, 1]
-        length, clearance = 0.0, np.inf
-        for line in range(1, lines + 2):
-            point = paths[row, line - 1] if line <= lines else 0
-            dx, dy = layers[line, point, 0] - x, layers[line, point, 1] - y
-            length += weighted_length(x, y, dx, dy, patch)
-            clearance = min(clearance, clearances[line, point])
-            x, y = x + dx, y + dy
-        costs[row] = -length_weight / length - clearance_weight * clearance
-    return costs
-
-
-@kernel
-def score_runs(paths: Genomes, layers: Floats, patch: Floats, discs: Floats, speed: float, weights: Floats) -> Floats:
-    """Run each path at `speed` among the moving discs. Return a row of costs and a row of times of contact.
-
-    The paper counts only the closest pass, so one close defender makes all others free to graze. Here every segment
-    pays for the clearance that it lacks: by the square up to a touch, and the more the sooner it is run.
-    """
-    length_weight, clearance_weight, cap, penalty = weights
-    size, lines = paths.shape
-    scores = np.empty((2, size))
-    for row in range(size):
-        x, y = layers[0, 0, 0], layers[0, 0, 1]
-        length, shortfall, time, touched_at = 0.0, 0.0, 0.0, np.inf
-        for line in range(1, lines + 2):
-            point = paths[row, line - 1] if line <= lines else 0
-            dx, dy = layers[line, point, 0] - x, layers[line, point, 1] - y
-            length += weighted_length(x, y, dx, dy, patch)
-            duration = math.sqrt(dx * dx + dy * dy) / speed
-            clearance = cap
-            for disc in range(len(discs)):
-                # Seen from the disc, the player still moves in a straight line.
-                vx, vy = discs[disc, 2], discs[disc, 3]
-                apart_x, apart_y = x - discs[disc, 0] - vx * time, y - discs[disc, 1] - vy * time
-                move_x, move_y = dx - vx * duration, dy - vy * duration
-                nearest = -(apart_x * move_x + apart_y * move_y) / max(move_x**2 + move_y**2, 1e-300)
-                share = min(1.0, max(0.0, nearest))  # How far along the segment he passes closest.
-                room = (apart_x + share * move_x) ** 2 + (apart_y + share * move_y) ** 2 - discs[disc, 4] ** 2
-                clearance = min(clearance, room)
-                if room <= 0:
-                    touched_at = min(touched_at, time + share * duration)
-            lack = cap - clearance
-            shortfall += lack * lack / max(cap, lack, 1e-300) / (1 + time)
-            x, y, time = x + dx, y + dy, time + duration
-        cost = -length_weight / length + clearance_weight * (shortfall - cap)
-        if touched_at < np.inf:  # An early touch is worse than a late one, which there is time to mend.
-            cost += penalty + penalty / (1 + touched_at)
-        scores[0, row], scores[1, row] = cost, touched_at
-    return scores
-
-
-@kernel
-def first_contact(times: Floats, apart: Floats, radius: float) -> float:
-    """When a point first comes within `radius` of the origin, moving evenly between the rows of `apart`; or inf."""
-    for k in range(len(times)):
-        x, y = apart[k, 0], apart[k, 1]
-        outside = x * x + y * y - radius * radius
-        if outside <= 0:
-            return float(times[k])
-        if k + 1 < len(times):
-            dx, dy = apart[k + 1, 0] - x, apart[k + 1, 1] - y
-            closing = -(x * dx + y * dy)
-            discriminant = closing * closing - (dx * dx + dy * dy) * outside
-            if closing > 0 and discriminant >= 0:
-                share = outside / (closing + math.sqrt(discriminant))
-                if share <= 1:
-                    return float(times[k] + share * (times[k + 1] - times[k]))
-    return np.inf
-
-
-# Paths on the lattice of Zhou and Wen (2017, section 3), and their fitness.
-
-MAX_SIDE = 201  # Lines, and points on a line. The exact answer holds lines x points² lengths.
 
 
 @dataclass(frozen=True)
@@ -391,13 +273,14 @@ class PathProblem:
     length_weight, clearance_weight : float
         The paper's α (100 to 300) and β (0.1 to 0.5).
     delay_weight : float
-        How many times a metre counts inside the scene's slow patch.
+        How many times a metre counts inside the scene's slow patch. The patch does not slow a dribbler down.
     clearance_cap : float
         Clearance beyond this many m² earns nothing. Without a cap the best path runs along the lattice's edge.
     lines, points : int
         So many lines cross the way from start to target, with so many points on each.
     width : float, optional
-        The lines' length. By default 0.64 of the distance, or more if the obstacles are large.
+        The lines' length. By default 0.64 of the distance, or more if the obstacles are large. A scene has no
+        touchlines.
 
     Examples
     --------
@@ -417,114 +300,149 @@ class PathProblem:
     width: float | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.scene, Scene):
-            raise ValueError(f"scene is a soccer.Scene, but got {type(self.scene).__name__}.")
-        store = partial(object.__setattr__, self)
+        check_type(self.scene, Scene)
+        own = vars(self)
         for name in ("length_weight", "clearance_weight", "clearance_cap"):
-            store(name, check_bounded(name, getattr(self, name), least=0))
-        store("delay_weight", check_bounded("delay_weight", self.delay_weight, above=0))
+            own[name] = check_bounded(name, own[name], least=0)
         for name in ("lines", "points"):
-            store(name, check_count(name, getattr(self, name)))
-            if getattr(self, name) > MAX_SIDE:
-                raise ValueError(f"{name} is {MAX_SIDE} at most, but got {getattr(self, name):,}.")
+            own[name] = int(check_bounded(name, check_count(name, own[name]), MAX_SIDE))
+        own["delay_weight"] = check_bounded("delay_weight", self.delay_weight, above=0)
         if self.width is not None:
-            store("width", check_bounded("width", self.width, above=0))
+            own["width"] = check_bounded("width", self.width, above=0)
 
     @cached_property
-    def _distance(self) -> float:
+    def _way(self) -> complex:
         """From start to target; 0 if rounding alone could part them."""
-        distance = math.dist(self.scene.start, self.scene.target)
-        return distance if distance > 1e-6 else 0.0
+        way = complex(*self.scene.target) - complex(*self.scene.start)
+        return way if abs(way) > 1e-6 else 0
 
     @property
     def _span(self) -> float:
         """The length of a line: `width`, or its default."""
-        largest = max((obstacle.radius for obstacle in self.scene.obstacles), default=0.0)
-        return self.width or max(0.64 * self._distance, min(8 * largest, 4 * self._distance))
-
-    @cached_property
-    def _frame(self) -> tuple[Floats, Floats]:
-        """The steps from one line to the next, and from one point of a line to the next."""
-        spacing = self._span / (self.points + 1)
-        dx, dy = np.subtract(self.scene.target, self.scene.start)
-        return frozen((dx, dy)) / (self.lines + 1), frozen((dy, -dx)) * spacing / (self._distance or 1)
+        distance, largest = abs(self._way), max((each.radius for each in self.scene.obstacles), default=0)
+        return self.width or max(0.64 * distance, min(8 * largest, 4 * distance))
 
     @property
-    def lattice(self) -> Floats:
-        """The x and y of every point, with shape (lines, points, 2)."""
-        return self._layers[1:-1]
+    def _step_down(self) -> complex:
+        """From one point of a line to the next."""
+        return -1j * unit(self._way) * self._span / (self.points + 1)
 
     @cached_property
-    def _layers(self) -> Floats:
+    def _layers(self) -> Places:
         """The lattice between two more lines, whose points all lie on the start and on the target."""
-        forward, down = self._frame
-        lines, points = np.arange(self.lines + 2), np.arange(self.points) - (self.points - 1) / 2
-        layers = self.scene.start + lines[:, None, None] * forward + points[:, None] * down
-        layers[0], layers[-1] = self.scene.start, self.scene.target
-        return frozen(layers)
+        middles = complex(*self.scene.start) + np.arange(self.lines + 2) / (self.lines + 1) * self._way
+        layers = middles[:, None].repeat(self.points, axis=1)
+        layers[1:-1] += (np.arange(self.points) - (self.points - 1) / 2) * self._step_down
+        return layers
+
+    @cached_property
+    def lattice(self) -> Floats:
+        """The x and y of every point, with shape (lines, points, 2)."""
+        return to_xy(self._layers[1:-1])
 
     @cached_property
     def _clearances(self) -> Floats:
         """The capped clearance of each point of `_layers`. No gene moves the two ends, so they get the cap."""
-        clearances = np.full((self.lines + 2, self.points), self.clearance_cap)
-        for x, y, _, _, radius in self.scene._discs:
-            room = (self.lattice[..., 0] - x) ** 2 + (self.lattice[..., 1] - y) ** 2 - radius**2
-            np.minimum(clearances[1:-1], room, out=clearances[1:-1])
-        return frozen(clearances)
+        clearances = np.full(self._layers.shape, self.clearance_cap)
+        for position, _, radius in self.scene._discs:
+            apart = self._layers[1:-1] - position
+            clearances[1:-1] = np.minimum(clearances[1:-1], dot(apart, apart) - radius.real**2)
+        return clearances
 
     @cached_property
-    def _patch(self) -> Floats:
-        """The slow patch as the kernels take it."""
-        slow = self.scene.delayed
-        return frozen((*slow.centre, slow.radius, self.delay_weight) if slow else (0, 0, 0, 1))
+    def _slowness(self) -> Slowness:
+        patch = self.scene.delayed
+        return (complex(*patch.centre), patch.radius, self.delay_weight) if patch else (0j, 0.0, 1.0)
 
     def costs(self, paths: Genomes) -> Costs:
         """The cost of each row of genes. It looks at waypoints only, and at obstacles where they stand."""
         paths, weights = check_genes(paths, self.lines, self.points), (self.length_weight, self.clearance_weight)
-        costs = score_waypoints(paths, self._layers, self._clearances, self._patch, weights)
-        return costs if self._distance else np.zeros(len(paths))
+        costs = _waypoint_costs(paths, self._layers, self._clearances, self._slowness, weights)
+        return costs if self._way else np.zeros(len(paths))
 
     def path(self, genes: Genomes, cost: float | None = None) -> Path:
         """Decode one row of genes."""
-        row = np.asarray(genes)[None]
-        own_cost = self.costs(row).item()  # Also checks the genes.
-        chosen = np.arange(self.lines + 2), np.array([0, *row[0], 0])
-        points = self._layers[chosen][: None if self._distance else 1]
-        order = np.arange(len(points), dtype=np.float64)
+        own_cost = self.costs(np.array([genes])).item()  # Also checks the genes.
+        chosen = np.arange(self.lines + 2), np.array([0, *genes, 0])
+        places = self._layers[chosen][: None if self._way else 1]
+        order = np.arange(float(len(places)))
         return Path(
-            genes=tuple(row[0].tolist()),
-            points=frozen(points),
-            length=float(np.hypot(*np.diff(points, axis=0).T).sum()),
+            genes=tuple(map(int, genes)),
+            points=to_xy(places),
+            length=float(norm(np.diff(places)).sum()),
             clearance=float(self._clearances[chosen].min()),
-            safe=all(first_contact(order, points - disc[:2], disc[4]) == math.inf for disc in self.scene._discs),
+            safe=all(first_contact(order, places - at, radius.real) == math.inf for at, _, radius in self.scene._discs),
             cost=own_cost if cost is None else cost,
         )
 
     def _nearest_genes(self, offsets: Floats) -> Genomes:
         """The points nearest to these offsets, which count points down from the middle of a line."""
-        return np.asarray(np.rint(offsets + (self.points - 1) / 2).clip(0, self.points - 1), dtype=np.int64)
+        return np.rint(offsets + (self.points - 1) / 2).clip(0, self.points - 1).astype(np.int64)
 
 
-@dataclass(frozen=True, kw_only=True)
-class MovingProblem(PathProblem):
-    """One re-plan of a dribble. `costs` judges whole segments, run at `speed`, against where the obstacles will be."""
+# Compiled geometry. Kernels pass numbers to the subkernels, and Python may pass arrays.
 
-    speed: float
 
-    def costs(self, paths: Genomes) -> Costs:
-        return self._run(paths)[0] if self._distance else super().costs(paths)
+@subkernel
+def dot(a: Any, b: Any) -> Any:
+    return a.real * b.real + a.imag * b.imag
 
-    def touched_at(self, path: Path) -> float:
-        """In how many seconds this path runs into an obstacle; inf if it never does."""
-        return float(self._run(np.array([path.genes]))[1, 0])
 
-    def _run(self, paths: Genomes) -> Floats:
-        paths = check_genes(paths, self.lines, self.points)
-        return score_runs(paths, self._layers, self._patch, self.scene._discs, self.speed, self._weights)
+@subkernel
+def norm(z: Any) -> Any:
+    """Several times faster than `abs`, which guards against overflow."""
+    return np.sqrt(dot(z, z))
 
-    @cached_property
-    def _weights(self) -> Floats:
-        """Those of length and clearance, the cap, and the price of a touch, which is more than any safe path costs."""
-        for_length = self.length_weight / (self._distance or 1) / min(1.0, self.delay_weight)
-        for_clearance = self.clearance_weight * self.clearance_cap * (self.lines + 1)
-        return frozen((self.length_weight, self.clearance_weight, self.clearance_cap, 1 + for_length + for_clearance))
+
+@subkernel
+def unit(z: Any) -> Any:
+    """The direction of z, or 0."""
+    return z * (1 / np.maximum(norm(z), 1e-12))
+
+
+@subkernel
+def closest_share(start: complex, move: complex) -> float:
+    """How far along this move, from 0 to 1, it passes closest to the origin."""
+    return float(min(1.0, max(0.0, -dot(start, move) / max(dot(move, move), 1e-300))))
+
+
+@subkernel
+def weighted_length(start: Any, move: Any, slowness: Slowness) -> Any:
+    """The length of a move, of which the part inside the slow patch counts extra."""
+    centre, radius, weight = slowness
+    length = norm(move)
+    if radius == 0:
+        return length
+    seen = (centre - start) * unit(move).conjugate()  # The centre, with the move as the x axis.
+    half_chord = np.sqrt(np.maximum(0.0, radius**2 - seen.imag**2))
+    inside = np.minimum(length, seen.real + half_chord) - np.maximum(0.0, seen.real - half_chord)
+    return length + (weight - 1) * np.maximum(0.0, inside)
+
+
+@kernel
+def _waypoint_costs(paths: Genomes, layers: Places, clearances: Floats, slowness: Slowness, weights: Point) -> Costs:
+    size, lines = paths.shape
+    costs = np.empty(size)
+    for row in range(size):
+        here, length, clearance = layers[0, 0], 0.0, np.inf
+        for line in range(1, lines + 2):
+            point = paths[row, line - 1] if line <= lines else 0
+            length += weighted_length(here, layers[line, point] - here, slowness)
+            here, clearance = layers[line, point], min(clearance, clearances[line, point])
+        costs[row] = -weights[0] / length - weights[1] * clearance
+    return costs
+
+
+@kernel
+def first_contact(times: Floats, places: Places, radius: float) -> float:
+    """When a point that moves evenly between these places first comes within `radius` of the origin; or inf."""
+    for k, here in enumerate(places):
+        then = min(k + 1, len(places) - 1)
+        move, outside = places[then] - here, dot(here, here) - radius**2
+        if outside <= 0:
+            return float(times[k])
+        if norm(here + closest_share(here, move) * move) <= radius:
+            closing = -dot(here, move)
+            share = outside / (closing + math.sqrt(max(0.0, closing**2 - dot(move, move) * outside)))
+            return float(times[k] + share * (times[then] - times[k]))
+    return np.inf

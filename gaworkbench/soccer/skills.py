@@ -1,31 +1,58 @@
-"""Which skill each player should use: the problem of Zhou and Wen (2017, section 2), and a harder one."""
+"""Which skill each player should use: the problem of Zhou and Wen (2017, section 2), and a harder one.
 
-import reprlib
+The paper scores a rush for the ball as 100 - x - 3y, and its other formulas are lost. We give them the same shape:
+
+=============  ======  ===================================================  =====================================
+Player         Skill   x                                                    y
+=============  ======  ===================================================  =====================================
+Without ball   rush    his distance to the ball                             the ball's distance to our goal
+               defend  the run to halfway from the ball to our goal         the same
+On the ball    rush    0                                                    his distance to their goal
+               shoot   3 (y - 14)                                           the same
+               pass    its length + 3 × the nearest opponent's distance     that of the team-mate nearest the goal
+In support     rush    the run to a lane of his own, halfway to their line  from there to their goal
+               defend  the run to halfway from the ball to our goal         the same
+=============  ======  ===================================================  =====================================
+"""
+
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gaworkbench._checks import check_count, check_seed
+from gaworkbench._checks import check_count, check_seed, check_type
 from gaworkbench._jit import kernel, subkernel
 from gaworkbench._population import Costs, Genomes
-from gaworkbench.soccer.problem import Floats, Point, check_genes, check_point, check_sides, frozen
+from gaworkbench.soccer.problem import (
+    Floats,
+    Places,
+    Point,
+    check_bounded,
+    check_genes,
+    check_list,
+    check_point,
+    norm,
+    to_complex,
+    to_xy,
+)
 
 SKILLS = ("shoot", "pass", "rush", "defend")
 SHOOT, PASS, RUSH, DEFEND = range(4)
+RECEIVE = 4  # A further column of scores: what the holder would score by a pass to this player.
+NO_ONE = -1
 
 MAX_PLAYERS = 11
 SMALL_PITCH, FULL_PITCH = (50.0, 32.0), (105.0, 68.0)
-SHOOTING_RANGE = 14.0  # From here in, a shot scores more than a dribble.
 LANES = 0.8  # Attackers spread evenly over this share of the pitch's width.
 FORBIDDEN = 100.0  # A skill that cannot be used scores this much less than the player's worst.
 CROWDING, ELBOW_ROOM = 40.0, 0.2  # What two players lose by running to one spot; it fades over this share of the pitch.
 
+# The formulas above as weights, in the rows and columns that `Team` describes.
+HAND_SET = np.array([[142, -1, -6, 0, 0, 0], [100, -1, -3, -3, 0, 0], *[[100, -1, -3, 0, 0, 0]] * 5], float)
 
-@dataclass(frozen=True, repr=False)
+
+@dataclass(frozen=True)
 class State:
     """A moment of a match, seen by the team that attacks towards +x. The centre spot is (0, 0).
 
@@ -47,17 +74,15 @@ class State:
     pitch: Point = SMALL_PITCH
 
     def __post_init__(self) -> None:
-        store = partial(object.__setattr__, self)
+        own = vars(self)
         for name in ("team", "opponents"):
-            players = getattr(self, name)
-            if not isinstance(players, Sequence | np.ndarray) or not 1 <= len(players) <= MAX_PLAYERS:
-                raise ValueError(f"{name} lists the (x, y) of 1 to {MAX_PLAYERS} players, not {reprlib.repr(players)}.")
-            store(name, tuple(check_point(f"{name}[{i}]", player) for i, player in enumerate(players)))
-        store("pitch", check_sides("pitch", self.pitch))
+            players = check_list(name, own[name], "a list of the (x, y) of 1 to 11 players", 1, MAX_PLAYERS)
+            own[name] = tuple(check_point(f"{name}[{i}]", player) for i, player in enumerate(players))
+        own["pitch"] = check_point("pitch", self.pitch, above=0)
         if (self.holder is None) == (self.ball is None):
             raise ValueError("Pass either holder= (the team's player on the ball) or ball= (where else it is).")
         if self.holder is None:
-            store("ball", check_point("ball", self.ball))
+            own["ball"] = check_point("ball", self.ball)
         elif check_count("holder", self.holder, least=0) >= len(self.team):
             raise ValueError(f"holder is one of the players 0 to {len(self.team) - 1}, but got {self.holder}.")
 
@@ -66,15 +91,10 @@ class State:
         """Where the ball is, whoever has it."""
         return np.array(self.ball if self.holder is None else self.team[self.holder])
 
-    def __repr__(self) -> str:
-        ball = "without the ball" if self.holder is None else f"player {self.holder} on the ball"
-        return f"State({len(self.team)} against {len(self.opponents)}, {ball})"
-
 
 def generate_state(players: int = 4, *, seed: int | None = None, attacking: bool = True) -> State:
     """Scatter two teams over a pitch, full-sized from eight a side. If not `attacking`, an opponent has the ball."""
-    if check_count("players", players) > MAX_PLAYERS:
-        raise ValueError(f"players is {MAX_PLAYERS} at most, but got {players}.")
+    check_bounded("players", check_count("players", players), MAX_PLAYERS)
     rng = np.random.default_rng(check_seed(seed))
     pitch = FULL_PITCH if players >= 8 else SMALL_PITCH
     team, opponents = (rng.uniform(-0.45, 0.45, (2, players, 2)) * pitch).tolist()
@@ -99,8 +119,9 @@ class SkillProblem:
     Parameters
     ----------
     teamwork : bool
-        Let the choices interact. A pass needs a receiver, and players who run to the same spot lose points.
-        Off the ball, "pass" then offers for a pass, "shoot" breaks for the goal, and "defend" marks an opponent.
+        Let the choices interact. In support, "pass" then offers for a pass, and "shoot" breaks for the goal. A pass
+        scores for the best of those who offer, and cannot be used if no one does. "defend" marks the nearest opponent.
+        Two players with one destination lose 40 points, which fade to 0 at a fifth of the pitch's length.
 
     Examples
     --------
@@ -113,9 +134,8 @@ class SkillProblem:
     teamwork: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.state, State):
-            raise ValueError(f"state is a soccer.State, but got {type(self.state).__name__}.")
-        if not isinstance(self.teamwork, bool | np.bool_):
+        check_type(self.state, State)
+        if self.teamwork not in (True, False):
             raise ValueError(f"teamwork is True or False, but got {self.teamwork!r}.")
 
     @property
@@ -124,51 +144,28 @@ class SkillProblem:
         return 2 * len(self.state.team)
 
     @cached_property
-    def destinations(self) -> Floats:
-        """Where each skill takes each player, with shape (players, 4, 2). One that cannot be used takes him nowhere."""
-        state, ball, goal = self.state, self.state.ball_position, self._goal
-        team = np.array(state.team)
-        spots = np.repeat(team[:, None], 4, axis=1)
-        spots[:, RUSH], spots[:, DEFEND] = ball, (ball - goal) / 2
-        if self.teamwork:
-            marked = np.array(state.opponents)[self._to_opponents.argmin(axis=1)]
-            spots[:, DEFEND] = marked + 0.15 * (-goal - marked)
-        if state.holder is not None:
-            lanes = ((team[:, 1].argsort(kind="stable").argsort() + 0.5) / len(team) - 0.5) * LANES * state.pitch[1]
-            spots[:, RUSH, 0], spots[:, RUSH, 1] = (ball[0] + goal[0]) / 2, lanes
-            if self.teamwork:
-                spots[:, SHOOT] = (team + goal) / 2
-                spots[:, PASS] = (team + ball + goal) / 3
-            spots[state.holder] = ball
-        return frozen(spots)
+    def _options(self) -> tuple[Places, Floats, int]:
+        """The destinations, the scores and the receiver that `score_options` finds under the hand-set weights."""
+        state, size = self.state, len(self.state.team)
+        players, holder = to_complex([*state.team, *state.opponents]), NO_ONE if state.holder is None else state.holder
+        spots, scores = np.empty((size, 4), complex), np.empty((size, 5))
+        ball = complex(*state.ball_position)
+        receiver = score_options(players, ball, int(holder), state.pitch, bool(self.teamwork), HAND_SET, spots, scores)
+        return spots, scores, receiver
 
     @cached_property
-    def usable(self) -> NDArray[np.bool_]:
-        """Which skills each player can use, with shape (players, 4)."""
-        holder = self.state.holder
-        usable = np.ones((len(self.state.team), 4), dtype=bool)
-        usable[:, [SHOOT, PASS]] = self.teamwork and holder is not None
-        if holder is not None:
-            usable[holder] = True, len(usable) > 1, True, False
-        usable.flags.writeable = False
-        return usable
+    def destinations(self) -> Floats:
+        """Where each skill takes each player, with shape (players, 4, 2). One that cannot be used takes him nowhere."""
+        return to_xy(self._options[0])
 
     @cached_property
     def scores(self) -> Floats:
-        """What each player scores alone for each skill, with shape (players, 4).
-
-        x is how far he has to run. Without the ball, y is the ball's distance from our goal; with it, that of his
-        destination from theirs.
-        """
-        holder = self.state.holder
-        x = _norm(self.destinations - np.array(self.state.team)[:, None])
-        y = _norm(self.state.ball_position + self._goal if holder is None else self.destinations - self._goal)
-        scores = 100 - x - 3 * y  # The paper's score for a rush, and our pattern for the three that are lost.
-        if holder is not None:
-            scores[holder, SHOOT] += 3 * (SHOOTING_RANGE - y[holder, SHOOT])
-            scores[holder, PASS] = self._pass_scores[self._foremost]
-        worst = np.where(self.usable, scores, np.inf).min(axis=1, keepdims=True)
-        return frozen(np.where(self.usable, scores, worst - FORBIDDEN))
+        """What each player scores alone for each skill, with shape (players, 4)."""
+        scores = self._options[1][:, :RECEIVE]
+        worst = scores.min(axis=1, keepdims=True, where=scores > -np.inf, initial=np.inf)
+        scores = np.maximum(scores, worst - FORBIDDEN)
+        scores.flags.writeable = False
+        return scores
 
     def costs(self, chromosomes: Genomes) -> Costs:
         """The cost of each row of bits."""
@@ -176,85 +173,117 @@ class SkillProblem:
 
     def plan(self, bits: Genomes, cost: float | None = None) -> Plan:
         """Decode one row of bits."""
-        row = np.asarray(bits)[None]
-        own_cost = self.costs(row).item()  # Also checks the bits.
-        skills = 2 * row[0, ::2] + row[0, 1::2]
-        return Plan(tuple(SKILLS[skill] for skill in skills), own_cost if cost is None else cost)
+        own_cost = self.costs(np.array([bits])).item()  # Also checks the bits.
+        skills = np.reshape(bits, (-1, 2)) @ (2, 1)
+        return Plan(tuple(SKILLS[int(skill)] for skill in skills), own_cost if cost is None else cost)
 
     def receiver(self, skills: Sequence[str]) -> int | None:
         """Who would get the holder's pass under this plan."""
-        mates = [i for i in range(len(self.state.team)) if self.state.holder not in (None, i)]
-        if not self.teamwork:
-            return self._foremost if mates else None
-        return max((i for i in mates if skills[i] == "pass"), key=lambda i: self._pass_scores[i], default=None)
+        _, scores, foremost = self._options
+        mates = [i for i, skill in enumerate(skills) if skill == "pass"] if self.teamwork else [foremost]
+        passes = scores[:, RECEIVE]
+        return max((mate for mate in mates if passes[mate] > -np.inf), key=passes.item, default=None)
 
     @cached_property
-    def _tables(self) -> tuple[Floats, Floats, Floats, int]:
+    def _tables(self) -> tuple[Floats, Floats, int]:
         """The arguments of `plan_fitness`."""
-        players, holder = len(self.state.team), self.state.holder
-        crowding = np.zeros((players, 4, players, 4))
-        if self.teamwork:
-            apart = _norm(self.destinations[:, :, None, None] - self.destinations)
-            crowding = CROWDING * np.maximum(0, 1 - apart / (ELBOW_ROOM * self.state.pitch[0]))
-        if not self.teamwork or holder is None:
-            return self.scores, frozen(crowding), frozen(np.zeros(players)), -1
-        passes = self._pass_scores.copy()
-        passes[holder] = min(passes.min(), self.scores[holder].min() + FORBIDDEN) - FORBIDDEN  # A pass to no one.
-        return self.scores, frozen(crowding), frozen(passes), int(holder)
-
-    @property
-    def _goal(self) -> Floats:
-        return np.array([self.state.pitch[0] / 2, 0])
-
-    @cached_property
-    def _to_opponents(self) -> Floats:
-        return _norm(np.array(self.state.team)[:, None] - self.state.opponents)
-
-    @cached_property
-    def _foremost(self) -> int:
-        """The holder's team-mate nearest the goal."""
-        to_goal = _norm(self.state.team - self._goal)
-        to_goal[self.state.holder] = np.inf
-        return int(to_goal.argmin())
-
-    @cached_property
-    def _pass_scores(self) -> Floats:
-        """The score of a pass to each player: it is better under pressure, short, and to a place near the goal."""
-        x = 3 * self._to_opponents[self.state.holder].min() + _norm(self.state.team - self.state.ball_position)
-        return np.asarray(100 - x - 3 * _norm(self.state.team - self._goal))
+        spots, scores, _ = self._options
+        overlap = 1 - norm(np.subtract.outer(spots, spots)) / (ELBOW_ROOM * self.state.pitch[0])
+        passer = self.state.holder if self.teamwork and self.state.holder is not None else NO_ONE
+        crowding = self.teamwork * CROWDING * np.maximum(0, overlap)
+        return np.column_stack((self.scores, scores[:, RECEIVE])), crowding, int(passer)
 
 
-def _norm(vectors: Any) -> Floats:
-    return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]))
+@kernel
+def score_options(
+    players: Places,
+    ball: complex,
+    holder: int,
+    pitch: Point,
+    teamwork: bool,
+    weights: Floats,
+    spots: Places,
+    scores: Floats,
+) -> int:
+    """Fill in where each skill takes each of our players, and its weighted score: -inf if he cannot use it.
+
+    This is the one scoring, for a `SkillProblem` and for a match. `players` has our team first, as many as `spots` has
+    rows. Return the holder's team-mate nearest the goal, who gets a plain pass.
+    """
+    size, goal, receiver = len(spots), pitch[0] / 2, holder
+    opponents = players[size:]
+    pressure = norm(_nearest(opponents, ball) - ball)
+    for player in range(size):
+        at, lane, rank = players[player], 0.5, 0.0
+        for mate in range(size):
+            lane += players[mate].imag < at.imag or (players[mate].imag == at.imag and mate < player)
+            rank += norm(players[mate] - ball) < norm(at - ball)
+        marked = _nearest(opponents, at)
+        space, back = norm(marked - at), marked - 0.15 * (goal + marked) if teamwork else 0.5 * (ball - goal)
+        scores[player, RECEIVE] = -np.inf
+        if holder == NO_ONE:
+            first, last, rush_row, aims = RUSH, DEFEND, 5, (at, at, ball, back)
+        elif player == holder:
+            first, last, rush_row, aims = SHOOT, RUSH, 2, (at, at, at, at)
+        else:
+            forward = complex((ball.real + goal) / 2, (lane / size - 0.5) * LANES * pitch[1])
+            first, last, rush_row = SHOOT if teamwork else RUSH, DEFEND, 3
+            aims = 0.5 * (at + goal), (at + ball + goal) / 3, forward, back
+            scores[player, RECEIVE] = _weigh(weights[PASS], norm(at - ball), norm(at - goal), pressure, space, 0.0)
+            if receiver == holder or norm(at - goal) < norm(players[receiver] - goal):
+                receiver = player
+        for skill, aim in enumerate(aims):
+            spots[player, skill], scores[player, skill] = at, -np.inf
+            if first <= skill <= last:
+                row = skill if player == holder else rush_row + (skill == DEFEND)
+                y, room = norm(ball + goal if holder == NO_ONE else aim - goal), norm(_nearest(opponents, aim) - aim)
+                spots[player, skill] = aim
+                scores[player, skill] = _weigh(weights[row], norm(aim - at), y, space, room, rank)
+    if holder != NO_ONE:
+        scores[holder, PASS] = scores[receiver, RECEIVE]
+    return receiver
 
 
 @subkernel
-def plan_fitness(skills: NDArray[np.int64], scores: Floats, crowding: Floats, passes: Floats, passer: int) -> float:
+def _nearest(places: Places, spot: complex) -> complex:
+    best, least = spot, np.inf
+    for place in places:
+        if norm(place - spot) < least:
+            best, least = place, norm(place - spot)
+    return best
+
+
+@subkernel
+def _weigh(w: Floats, x: float, y: float, space: float, room: float, rank: float) -> float:
+    return float(w[0] + w[1] * x + w[2] * y + w[3] * space + w[4] * room + w[5] * rank)
+
+
+@subkernel
+def plan_fitness(skills: Genomes, scores: Floats, crowding: Floats, passer: int) -> float:
     """The players' scores, less crowding. If `passer` passes, he scores for the best of those who offer."""
-    total = 0.0
-    for player in range(len(skills)):
-        score = scores[player, skills[player]]
-        if player == passer and skills[player] == PASS:
-            score = passes[passer]
-            for mate in range(len(skills)):
-                if skills[mate] == PASS:
-                    score = max(score, passes[mate])
-        total += score
+    total, offer = 0.0, -np.inf
+    for player, skill in enumerate(skills):
+        if skill == PASS:
+            offer = max(offer, scores[player, RECEIVE])
+        if skill != PASS or player != passer:
+            total += scores[player, skill]
         for other in range(player):
-            total -= crowding[player, skills[player], other, skills[other]]
+            total -= crowding[player, skill, other, skills[other]]
+    if passer != NO_ONE and skills[passer] == PASS:
+        total += offer if offer > -np.inf else scores[passer, DEFEND]  # Neither can be used.
     return total
 
 
 @kernel
-def _plan_costs(bits: Genomes, scores: Floats, crowding: Floats, passes: Floats, passer: int) -> Costs:
+def _plan_costs(bits: Genomes, scores: Floats, crowding: Floats, passer: int) -> Costs:
     costs, skills = np.empty(len(bits)), np.empty(len(scores), np.int64)
     for row in range(len(bits)):
         for player in range(len(skills)):
             skills[player] = 2 * bits[row, 2 * player] + bits[row, 2 * player + 1]
-        costs[row] = -plan_fitness(skills, scores, crowding, passes, passer)
+        costs[row] = -plan_fitness(skills, scores, crowding, passer)
     return costs
 
 
-def to_bits(codes: NDArray[np.int64], bits: int) -> Genomes:
+def to_bits(codes: Genomes, bits: int) -> Genomes:
     """Write each number as a row of so many bits, the highest first."""
-    return codes[:, None] >> np.arange(bits - 1, -1, -1) & 1
+    return codes[:, None] >> np.arange(bits)[::-1] & 1
