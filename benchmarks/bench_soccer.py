@@ -70,7 +70,7 @@ def bench_swerving_defenders() -> None:
 
 def bench_real_play() -> None:
     path = public_data() / "soccer" / "last-row" / "LIV_2-1_CHE_every4th.csv"
-    scenes = [soccer.read_tracking(path, frame=frame) for frame in range(0, 100, 4)]
+    scenes = [soccer.read_tracking(path, extent=(100, 100), frame=frame) for frame in range(0, 100, 4)]
     planners = {"Straight run": soccer.straight_run, "Potential field": soccer.potential_field()}
     for name, planner in {**planners, "PATH_PAPER": soccer.PATH_PAPER, "PATH_IMPROVED": soccer.PATH_IMPROVED}.items():
         report(f"{name}, Last Row play from {len(scenes)} frames", outcomes(dribbles(planner, scenes)))

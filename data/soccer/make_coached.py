@@ -15,7 +15,7 @@ from numpy.random import Generator
 import gaworkbench as gw
 from gaworkbench import operators, soccer
 from gaworkbench._files import save
-from gaworkbench.soccer.match import HAND_SET
+from gaworkbench.soccer.skills import HAND_SET
 
 REACH = np.array([40, 2, 2, 2, 2, 15])  # How far a gene of 1 moves the weight of each feature.
 FIRST_SEED = 2**32  # Matches with lower seeds are never trained on.

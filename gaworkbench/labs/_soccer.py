@@ -19,9 +19,8 @@ from gaworkbench.plot.pitches import draw_defenders, draw_ground
 from gaworkbench.plot.style import mark_ends
 from gaworkbench.soccer.exact import best_path
 from gaworkbench.soccer.files import load, read, write
-from gaworkbench.soccer.improved import PATH_IMPROVED
-from gaworkbench.soccer.paper import PATH_PAPER
 from gaworkbench.soccer.problem import Obstacle, Patch, PathProblem, Scene
+from gaworkbench.soccer.recipes import PATH_IMPROVED, PATH_PAPER
 
 SCENE = [field.name for field in fields(Scene)]
 WEIGHTS_AND_LATTICE = [field.name for field in fields(PathProblem) if field.name != "scene"]

@@ -37,7 +37,7 @@ def _branch_and_bound(gains: Floats, scores: Floats, crowding: Floats, passer: i
     """
     players = len(scores)
     totals, skills = np.zeros(players + 1), np.full(players, -1)
-    best, best_fitness, player = skills, -np.inf, 0
+    best, best_fitness, player = skills.copy(), -np.inf, 0
     while player >= 0:
         skill = skills[player] = skills[player] + 1
         if skill == 4:
@@ -54,7 +54,9 @@ def _branch_and_bound(gains: Floats, scores: Floats, crowding: Floats, passer: i
             continue
         if player < players - 1:
             player += 1
-        elif (fitness := plan_fitness(skills, scores, crowding, passer)) > best_fitness:
+            continue
+        fitness = plan_fitness(skills, scores, crowding, passer)
+        if fitness > best_fitness:
             best, best_fitness = skills.copy(), fitness
     return best
 

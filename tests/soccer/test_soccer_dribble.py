@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import gaworkbench as gw
 from gaworkbench import soccer
 from gaworkbench.soccer import PATH_IMPROVED, PATH_PAPER, Obstacle, PathProblem, Scene, dribble, straight_run
-from gaworkbench.soccer.dribbling import carry_over
-from gaworkbench.soccer.problem import MovingProblem
+from gaworkbench.soccer.dribbling import MovingProblem, carry_over, distances, first_touch
 
 PLANNERS = {"straight": straight_run, "field": soccer.potential_field(), "paper": PATH_PAPER, "ours": PATH_IMPROVED}
 EVERY_PLANNER = pytest.mark.parametrize("planner", PLANNERS.values(), ids=PLANNERS)
@@ -20,6 +19,11 @@ def gaps(scene, knots, points, samples=20_000):
     times = np.linspace(0, knots[-1], samples)
     player = np.column_stack([np.interp(times, knots, column) for column in points.T])
     return np.min([np.hypot(*(player - each.positions(times)).T) - each.radius for each in scene.obstacles], axis=0)
+
+
+def is_touched(problem, path):
+    knots = distances(path.points) / problem.speed
+    return first_touch(problem.scene, path.points, knots, knots[-1]) < math.inf
 
 
 @EVERY_PLANNER
@@ -70,27 +74,31 @@ def test_the_foreseen_cost_agrees_with_dense_sampling(seed):
     if least.min() > 0:
         shortfall = ((9 - least).clip(0) ** 2 / 9 / (1 + knots[:-1])).sum()
         assert path.cost == pytest.approx(-200 / path.length - 0.3 * (9 - shortfall), abs=1e-3)
-    assert (least.min() <= 0) == (problem.touched_at(path) < math.inf)
+    assert (least.min() <= 0) == is_touched(problem, path)
 
 
 def test_any_touch_costs_more_than_every_safe_path():
     problem = MovingProblem(soccer.generate(8, seed=1), speed=7.0)
     paths = [problem.path(genes) for genes in np.random.default_rng(0).integers(31, size=(300, 12))]
-    safe = np.array([problem.touched_at(path) == math.inf for path in paths])
+    safe = np.array([not is_touched(problem, path) for path in paths])
     costs = np.array([path.cost for path in paths])
     assert costs[safe].max() < costs[~safe].min()
 
 
 def test_each_plan_starts_from_the_last_population():
-    starts = []
+    starts, scored = [], []
 
     def initialise(*arguments):
         starts.append(arguments)
         return PATH_IMPROVED.encoding.initialise(*arguments)
 
-    recipe = PATH_IMPROVED.replace(encoding=PATH_IMPROVED.encoding.replace(initialise=initialise))
+    def cost(problem, paths, rng):
+        scored.append(len(paths))
+        return problem.costs(paths)
+
+    recipe = PATH_IMPROVED.replace(encoding=PATH_IMPROVED.encoding.replace(initialise=initialise, cost=cost))
     run = dribble(soccer.load("midfield"), recipe, seed=1)
-    assert (len(starts), run.evaluations) == (1, len(run.plans) * 50 * 21)
+    assert (len(starts), sum(scored)) == (1, len(run.plans) * 50 * 21)
 
 
 def test_a_carried_population_lies_where_it_lay():
@@ -106,7 +114,8 @@ def test_the_improved_planner_gets_through_where_the_straight_run_does_not():
     assert all(run.arrived for run in runs)
     assert np.mean([run.detour for run in runs]) < 0.15
     assert sum(dribble(scene, straight_run).collided for scene in scenes) >= 8
-    assert runs[0] == dribble(scenes[0], PATH_IMPROVED, seed=1) != dribble(scenes[0], PATH_IMPROVED, seed=2)
+    again, other = (dribble(scenes[0], PATH_IMPROVED, seed=seed).positions.tolist() for seed in (1, 2))
+    assert runs[0].positions.tolist() == again != other
 
 
 def test_the_cup_traps_the_field_and_not_the_improved_planner():

@@ -2,6 +2,7 @@ import contextlib
 import json
 import runpy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ SCENE = soccer.Scene(
     (52.5, 34), (94.5, 17), [soccer.Obstacle((73.5, 34), 1.5, (0, -17), [(1, (10.5, 0)), (2, (0, 0))])]
 )
 HEADER, *ROWS = PLAY.splitlines()
+read_percent = partial(soccer.read, extent=(100, 100))
 
 
 @pytest.fixture(scope="module")
@@ -57,21 +59,21 @@ def saved(tmp_path_factory):
     ],
 )
 def test_a_play_reads_the_same_however_it_was_saved(saved, content):
-    assert soccer.read(saved(content, "PLAY.CSV")) == SCENE
+    assert read_percent(saved(content, "PLAY.CSV")) == SCENE
 
 
 @pytest.mark.parametrize("blank", ["", "NaN", "nan", "NA", "#N/A", "null"])
 def test_a_frame_without_a_position_is_skipped(saved, blank):
     lost = [(0, 10, ""), (0, 60, blank), (4, 30, "defense"), (7, -20, "attack"), (12, 0, "defense")]
     rows = "".join(f"{player},{frame},{blank},{blank},{team}\n" for player, frame, team in lost)
-    assert soccer.read(saved(PLAY + rows)) == SCENE
+    assert read_percent(saved(PLAY + rows)) == SCENE
 
 
 def test_a_ball_that_is_never_seen_is_no_ball(saved):
     path = saved("\n".join([HEADER, "0,0,NaN,NaN,", *ROWS[3:]]))
     with pytest.raises(ValueError, match=r"no ball.*player="):
-        soccer.read(path)
-    assert soccer.read(path, player=7, target=SCENE.target) == SCENE
+        read_percent(path)
+    assert read_percent(path, player=7, target=SCENE.target) == SCENE
 
 
 @pytest.mark.parametrize("extent", [(105, 68), (10500, 6800), (2, 2)])
@@ -81,15 +83,23 @@ def test_a_play_measured_from_the_centre_spot_keeps_that_origin(saved, extent):
     path = saved("\n".join(["player,frame,team,x,y", *rows]))
     scene = soccer.read(path, extent=extent)
     assert (*scene.start, *scene.target, *scene.obstacles[0].position) == pytest.approx((-40, -20, 10, 0, -30, 0))
-    with pytest.raises(ValueError, match=r"(pass|such as) extent="):
-        soccer.read(path)
     with pytest.raises(ValueError, match=r"line 2, column 'x'.*a larger extent="):
         soccer.read(path, extent=(extent[0] / 4, extent[1]))
 
 
-def test_a_workbook_reads_as_its_csv(saved, tmp_path):
+@pytest.mark.parametrize("read", [soccer.read, soccer.read_tracking])
+def test_a_table_is_never_read_in_a_guessed_unit(saved, read):
+    path = saved("player,frame,team,x,y\n0,0,,104,2\n0,1,,104,67\n1,0,attack,104,2\n2,0,defense,100,30\n")
+    with pytest.raises(ValueError, match=r"play.csv.*from 100 to 104.*extent=\(105, 68\) for metres"):
+        read(path)
+    scene = read(path, extent=(105, 68))
+    assert (scene.start, scene.target) == ((104, 2), (104, 67))
+
+
+def test_a_workbook_and_a_dataframe_read_as_their_csv(saved, tmp_path):
+    assert read_percent(pd.read_csv(saved(PLAY))) == SCENE
     pd.read_csv(saved(PLAY)).to_excel(tmp_path / "play.xlsx", index=False)
-    assert soccer.read(tmp_path / "play.xlsx") == SCENE
+    assert read_percent(tmp_path / "play.xlsx") == SCENE
 
 
 def test_the_options_choose_player_frame_target_units_and_play(saved):
@@ -99,7 +109,7 @@ def test_the_options_choose_player_frame_target_units_and_play(saved):
     defender = soccer.Obstacle((70, 37.5), 2, (0, -12.5), [(1, (5, 0)), (3, (0, 0))])
     assert scene == soccer.Scene((70, 80), (1, 2), [defender])
     with pytest.raises(ValueError, match=r"\['a', 'b'\]. Name one with play="):
-        soccer.read(saved(two))
+        read_percent(saved(two))
 
 
 @pytest.mark.parametrize(
@@ -107,35 +117,34 @@ def test_the_options_choose_player_frame_target_units_and_play(saved):
     [
         ("4,20,70", "4,20,", "line 10, column 'x': expected a number"),
         ("4,20,70", "4,20,NaN", "line 10, column 'x'"),
-        ("4,20,70", "4,20,7000", "line 10, column 'x': 7000 is far outside.*extent="),
+        ("4,20,70", "4,20,7000", "line 10, column 'x': '7000' is far off.*extent="),
         ("4,20,70", "4,inf,70", "line 10, column 'frame'"),
         ("4,20,70", "4,0,70", "line 10.*this frame twice"),
-        ("4,20,70", ",20,70", "line 10.*expected a player"),
-        ("80,25,defense", "80,25,attack", "line 11.*had the team 'defense'"),
-        ("70,80,attack", "70,80,atack", "line 8, column 'team'.*has the teams"),
+        ("4,20,70", ",20,70", "line 10.*is no name"),
+        ("80,25,defense", "80,25,attack", "line 11.*had another team"),
+        ("70,80,attack", "70,80,atack", "line 8, column 'team'.*a third team"),
         ("70,80,attack", "70,80,", "Only the ball"),
-        ("x,y", "x (m),y (m)", "unit of its own.*extent="),
         ("team", "side", "has the columns player, frame, team"),
         ("\n".join(ROWS[:3]), "", "no ball.*player="),
         ("\n".join(ROWS), "", "no rows"),
-        ("\n".join(ROWS), "0,0,.5,.5,\n1,0,.2,.2,a", r"extent=\(1, 1\)"),
+        ("\n".join(ROWS), "0,0,5,5,", "no player with a team"),
     ],
 )
 def test_a_doubtful_play_is_refused_with_its_place(saved, old, new, words):
     with pytest.raises(ValueError, match=f"play.csv.*{words}"):
-        soccer.read(saved(PLAY.replace(old, new)))
+        read_percent(saved(PLAY.replace(old, new)))
 
 
 def test_a_player_inside_a_defender_is_passed_over_unless_asked_for(saved):
     path = saved(PLAY.replace("4,0,70", "4,0,51"))
-    assert soccer.read(path).start == pytest.approx((73.5, 54.4))
+    assert read_percent(path).start == pytest.approx((73.5, 54.4))
     with pytest.raises(ValueError, match=r"player 7 starts inside defender 4.*radius="):
-        soccer.read_tracking(path, player=7)
+        read_percent(path, player=7)
 
 
 def test_the_last_row_play_keeps_its_two_scales_and_can_be_dribbled(public_data):
     path = public_data / "soccer" / "last-row" / "LIV_2-1_CHE_every4th.csv"
-    scene = soccer.read(path)
+    scene = read_percent(path)
     rows = pd.read_csv(path).query("team == 'defense'")
     recorded = {tuple((track[["x", "y"]] * [1.05, 0.68]).round(6).stack()) for _, track in rows.groupby("player")}
     times = np.arange(0, 193, 4) / 20
@@ -173,8 +182,8 @@ SMALL = '{"format": 1, "start": [0, 0],\n"target": [9, 0], "obstacles": [{"posit
         ("[9, 0]", "[9, 0", "line 2: this is not JSON"),
         ("[9, 0]", "[9, NaN]", "y of target"),
         ("[9, 0]", '"90"', "x of target"),
-        ("[9, 0]", f"[9, {'9' * 400}]", "at most"),
-        ("[9, 0]", "[" * 100_000, "nested too deeply"),
+        ("[9, 0]", f"[9, {'9' * 400}]", "y of target"),
+        ("[9, 0]", "[" * 100_000, "recursion depth"),
         ('"target": [9, 0],', "", "missing.*'target'"),
         ('"target"', '"start"', "given 2 times"),
         ('"position"', '"radios": 3, "position"', "obstacle 0.*unexpected.*'radios'.*'radius'"),
@@ -224,5 +233,5 @@ def test_a_damaged_file_gives_a_usable_scene_or_a_value_error(saved, name, cuts)
         at = int(place * len(text))
         text = text[:at] + scrap + text[at + length :]
     with contextlib.suppress(ValueError):
-        scene = soccer.read(saved(text, name))
+        scene = (soccer.read if name.endswith("json") else read_percent)(saved(text, name))
         assert np.isfinite(soccer.best_path(soccer.PathProblem(scene, lines=3, points=3)).cost)

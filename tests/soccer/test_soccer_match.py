@@ -37,31 +37,51 @@ def test_one_seed_gives_one_match():
     assert first == again != other
 
 
-@pytest.mark.parametrize(
-    ("home", "away", "seed", "score", "ball", "skills"),
-    [
-        (GREEDY, GREEDY, 1, (0, 1), (0.951061, 3.953122), 4789),
-        (GREEDY, RANDOM, 2, (2, 0), (1.228165, -5.457736), 5038),
-        (RANDOM, RANDOM, 3, (1, 1), (6.793328, 0.33705), 5453),
-        (replace(GREEDY, teamwork=True), replace(RANDOM, teamwork=True), 1, (0, 2), (-7.461333, 0.750573), 4019),
-        (RANDOM, replace(GREEDY, paths=soccer.potential_field()), 4, (0, 1), (17.482151, 1.669198), 5210),
-    ],
-)
-def test_a_seed_gives_the_match_that_it_gave_in_the_first_release(home, away, seed, score, ball, skills):
-    match = soccer.play(home, away, seed=seed, seconds=30)
-    assert (match.score, match.skills.sum()) == (score, skills)
-    assert match.ball[-1] == pytest.approx(ball, abs=1e-4)
+def longest_rest(match, is_counted):
+    """The most seconds on end for which the ball moves at under 1 m/s, among the ticks that count."""
+    is_still = (np.linalg.norm(np.diff(match.ball, axis=0), axis=1) < 0.1) & is_counted[1:]
+    return 0.1 * (np.diff(np.flatnonzero(np.r_[True, ~is_still, True])).max() - 1)
+
+
+@pytest.mark.parametrize("length", [10, 22, 30, 34, 38])
+def test_a_pass_of_any_length_lands_and_is_picked_up(length):
+    passes = []
+
+    def pass_from_afar(problem, rng):
+        """The holder runs for a corner until the pass is long enough. The others cannot shoot, and so stand."""
+        state, skills = problem.state, ["shoot"] * 4
+        if state.holder is not None:
+            passes.append(math.dist(state.ball_position, state.team[problem.receiver([])]) > length)
+            skills[state.holder] = "pass" if passes[-1] else "rush"
+        return skills
+
+    team = soccer.Team("x", pass_from_afar, lambda *_: [(25, 16)])
+    for seed in range(6):
+        match = soccer.play(team, team, seed=seed, seconds=15)
+        assert longest_rest(match, match.holders < 0) < 2
+    assert any(passes)
+
+
+def test_no_team_leaves_a_loose_ball_lying():
+    rng = np.random.default_rng(0)
+    for seed in range(500):
+        teams = [soccer.Team("x", GREEDY.skills + rng.normal(size=(7, 6)) * [40, 2, 2, 2, 2, 15]) for _ in range(2)]
+        match = soccer.play(*teams, seed=seed)
+        assert longest_rest(match, match.holders < 0) < 3
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_compiled_choices_are_those_of_the_skill_problem_and_the_planner(seed):
-    def in_python(team):
-        return soccer.Team(team.name, partial(team.skills), partial(team.paths))
+    plain = soccer.Team("x", lambda problem, rng: soccer.best_skills(problem).skills, partial(soccer.straight_run))
+    way = (1, -1)[seed % 2]
+    one, other = (soccer.play(*(team, RANDOM)[::way], seed=seed, seconds=10) for team in (GREEDY, plain))
+    assert np.array_equal(one.skills, other.skills)
+    assert one.positions == pytest.approx(other.positions, abs=1e-6)
 
-    teams = (GREEDY, RANDOM) if seed % 2 else (RANDOM, GREEDY)
-    compiled, plain = (soccer.play(*pair, seed=seed, seconds=20) for pair in (teams, map(in_python, teams)))
-    assert np.array_equal(compiled.skills, plain.skills)
-    assert compiled.positions == pytest.approx(plain.positions, abs=1e-6)
+
+def test_the_random_team_takes_each_usable_skill_as_often():
+    skills = np.array([soccer.play(RANDOM, RANDOM, seed=seed, seconds=0.1).skills[1].ravel() for seed in range(900)])
+    assert np.bincount(skills.ravel()) / 900 == pytest.approx([1 / 3, 1 / 3, 1 / 3 + 7 / 2, 7 / 2], rel=0.15)
 
 
 def test_a_match_too_short_for_a_tick_is_its_kick_off():
@@ -128,13 +148,12 @@ def test_each_weight_is_that_of_the_feature_that_the_manual_names(column):
         (lambda: soccer.play("greedy", "Liverpool"), "one of 'paper'"),
         (lambda: soccer.play("greedy", soccer.SKILL_PAPER), "soccer.Team"),
         (lambda: soccer.play("greedy", "greedy", seconds=math.inf), "seconds"),
-        (lambda: soccer.play("greedy", "greedy", seconds=1e6), "5,400 seconds"),
+        (lambda: soccer.play("greedy", "greedy", seconds=1e6), "seconds is 5,400 at most"),
         (lambda: soccer.play("greedy", soccer.Team("x", lambda *_: ["dive"] * 4)), "must choose four of"),
         (lambda: replace(soccer.TEAMS["paper"], paths=None), "paths is a recipe or a function"),
-        (lambda: soccer.Team("x", np.zeros((6, 7))), "7 rows of 6 finite weights"),
-        (lambda: soccer.Team("x", np.full((7, 6), np.nan)), "7 rows of 6 finite weights"),
-        (lambda: soccer.Team("x", "greedy"), "7 rows of 6 finite weights"),
-        (lambda: replace(soccer.TEAMS["coached"], teamwork=True), "teamwork=False"),
+        (lambda: soccer.Team("x", np.zeros((6, 7))), "7 rows of 6 weights"),
+        (lambda: soccer.Team("x", np.full((7, 6), np.nan)), "A weight is a finite number"),
+        (lambda: soccer.Team("x", "greedy"), "7 rows of 6 weights"),
     ],
 )
 def test_a_bad_match_is_refused(attempt, words):

@@ -93,7 +93,7 @@ def test_the_improved_recipe_is_exact_within_the_budget_and_counts_every_path_sc
     results = [gw.evolve(problem, PATH_IMPROVED, seed=1) for problem in problems]
     assert sum(math.isclose(result.cost, best) for result, best in zip(results, optima, strict=True)) >= 19
     assert {result.evaluations for result in results} == {50 * 301}
-    assert sum(scored) == 20 * (50 * 301 + 1)  # Decoding checks the winner once more.
+    assert sum(scored) == 20 * 50 * 301
     assert all(result.history["best"].is_monotonic_decreasing for result in results)
 
 

@@ -94,7 +94,7 @@ def test_a_users_operator_cannot_slip_bad_bits_to_the_kernel(genes):
         ({"team": [(0, math.nan)]}, r"y of team\[0\]"),
         ({"team": TEAM * 3}, "1 to 11 players"),
         ({"opponents": []}, "1 to 11 players"),
-        ({"pitch": (50, 0)}, "width must be above 0"),
+        ({"pitch": (50, 0)}, "y of pitch must be above 0"),
     ],
 )
 def test_a_bad_state_is_refused(changes, words):
