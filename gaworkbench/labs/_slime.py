@@ -17,11 +17,9 @@ from gaworkbench.labs.lab import Lab, expression, saved_path, sliders_file
 from gaworkbench.labs.painting import BRUSHES, PAINTS, free_cell
 from gaworkbench.labs.world import DELAY_WEIGHT, Settings, Slider, Stroke, World
 from gaworkbench.plot.cells import draw_maze
-from gaworkbench.slime.exact import shortest_walk
 from gaworkbench.slime.files import load, read
-from gaworkbench.slime.improved import IMPROVED
-from gaworkbench.slime.paper import LAMARCKIAN, PAPER
-from gaworkbench.slime.problem import BUMP_COST, Maze, MazeProblem, Walk
+from gaworkbench.slime.problem import BUMP_COST, Maze, MazeProblem, Walk, shortest_walk
+from gaworkbench.slime.recipes import IMPROVED, LAMARCKIAN, PAPER
 from gaworkbench.slime.rules import Slime
 
 RECIPES = {"Paper": PAPER, "Lamarckian": LAMARCKIAN, "Improved": IMPROVED}

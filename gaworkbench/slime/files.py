@@ -1,4 +1,4 @@
-"""Mazes in and out of files."""
+"""Where mazes come from: files and generators."""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from gaworkbench._cells.drawings import Drawing, Line, from_symbols
+from gaworkbench._cells.drawings import Drawing, from_symbols
 from gaworkbench._cells.files import IMAGE_SUFFIXES, OTHER_FILES, TABLE_SUFFIXES, read_drawing, write_drawing
 from gaworkbench._cells.masks import Cell, Mask, carve_maze, check_size
-from gaworkbench._checks import check_count, check_seed
+from gaworkbench._checks import check_count, check_seed, check_type
 from gaworkbench._files import FilePath, bundled_file, check_file, read_text
-from gaworkbench.slime.problem import Maze, check_maze
+from gaworkbench.slime.problem import Maze
 
 # Micromouse contest files, whose walls lie between the cells.
 
@@ -23,10 +23,10 @@ _CELLS = re.compile(r"^[ \t]*\|[ SGsg]", re.MULTILINE)
 _ROW = re.compile(rf"\s*(\||{POST}(--|  )|.*--{POST}$)")
 _WALL = re.compile(rf"{POST}-{{2,3}}{POST}|\|  .*\|")
 LEGEND = "Lines of posts and walls (o---o   o) take turns with lines of cells (| S |   G |)."
-
-
-def is_micromouse(text: str) -> bool:
-    return bool(_POSTS.search(text) and _CELLS.search(text))
+_BLOCKS = (  # What the parts of a line stand for, which are narrow and wide in turn.
+    ({"o": "#", "+": "#"}, {"---": "#", "--": "#", "": "."}),  # In a line of posts.
+    ({"|": "#", "": "."}, {"": ".", "S": "S", "s": "S", "G": "G", "g": "G"}),  # In a line of cells.
+)
 
 
 def parse_micromouse(text: str, name: str) -> Drawing:
@@ -37,41 +37,28 @@ def parse_micromouse(text: str, name: str) -> Drawing:
         if _WALL.search(line):
             raise ValueError(f"{name}, line {number} has walls, but is no row of the maze. Mend or remove it. {LEGEND}")
     lines = lines[drawn[0] : drawn[-1] + 1]
-    top = lines[0][1].rstrip()
-    margin = top[: len(top) - len(top.lstrip())]
-    pitch = 3 if re.match(f"{POST}..{POST}", top[len(margin) :]) else 4  # Characters from one post to the next.
-    columns = max(1, (len(top) - len(margin) + pitch - 2) // pitch)
-    check_size(name, 2 * columns + 1, len(lines))
-
-    post_parts = dict.fromkeys("o+", "#"), {"-" * (pitch - 1): "#", " " * (pitch - 1): "."}
-    marks = {(" " * before + mark).ljust(pitch - 1): mark for mark in "SGsg" for before in range(pitch - 1)}
-    cell_parts = {"|": "#", " ": "."}, {" " * (pitch - 1): ".", **marks}
-    rows = [
-        _blocks((number, line.removeprefix(margin)), columns, pitch, *(cell_parts if i % 2 else post_parts), name)
-        for i, (number, line) in enumerate(lines)
-    ]
-    for edge in (-1, 0):
+    top = lines[0][1].strip()
+    margin = lines[0][1].partition(top)[0]
+    pitch = 3 if re.match(f"{POST}..{POST}", top) else 4  # Characters from one post to the next.
+    check_size(name, 2 * (len(top) // pitch) + 1, len(lines))
+    if len(top) % pitch != 1:
+        raise ValueError(f"{name}, line {lines[0][0]} does not end with a post. {LEGEND}")
+    rows = []
+    for row, (number, line) in enumerate(lines):
+        line = line.removeprefix(margin)
+        if not len(line.rstrip()) <= len(top) <= len(line):  # Only spaces tell a gap in the right wall from a cut line.
+            raise ValueError(f"{name}, line {number} is not as long as the top wall, {len(top)} characters. {LEGEND}")
+        parts = [part for at in range(0, len(top), pitch) for part in (line[at], line[at + 1 : at + pitch])][:-1]
+        blocks = []
+        for column, part in enumerate(parts):
+            blocks.append(_BLOCKS[row % 2][column % 2].get(part.strip()))
+            if blocks[-1] is None:
+                raise ValueError(f"{name}, line {number}: {part!r} does not belong where it stands. {LEGEND}")
+        rows.append(blocks)
+    for edge in -1, 0:
         if len(rows) % 2 == 0 or rows[edge].count(".") > MAX_GAPS:
             raise ValueError(f"{name}, line {lines[edge][0]} is no outer wall. The maze seems to be cut short there.")
-    return from_symbols(np.array(rows).view("U1").reshape(len(rows), -1), name)
-
-
-def _blocks(line: Line, columns: int, pitch: int, narrow: dict[str, str], wide: dict[str, str], name: str) -> str:
-    """One line as block symbols. Its narrow parts (posts, side walls) and wide ones (cells, walls) take turns."""
-    number, text = line
-    width = columns * pitch + 1
-    if not len(text.rstrip()) <= width <= len(text):  # Only spaces tell a gap in the right wall from a cut line.
-        raise ValueError(
-            f"{name}, line {number} has {len(text.rstrip())} characters, but the top wall has {width}. {LEGEND}"
-        )
-    blocks = []
-    for block in range(2 * columns + 1):
-        at = block // 2 * pitch + block % 2
-        part, known = (text[at : at + pitch - 1], wide) if block % 2 else (text[at], narrow)
-        if part not in known:
-            raise ValueError(f"{name}, line {number}: {part!r} does not belong at character {at + 1}. {LEGEND}")
-        blocks.append(known[part])
-    return "".join(blocks)
+    return from_symbols(np.array(rows), name)
 
 
 _CELL_AND_WALLS = re.compile(r"^ *(\d+ +\d+)(?: +[01]){4} *$", re.MULTILINE)
@@ -116,7 +103,7 @@ def read(
             f"{path.name} lists each cell's x, y and four walls, the mms simulator's number format, which we do not "
             "read. Give the maze as a drawing of posts and walls. For a table of blocks, pass separator=' '."
         )
-    if not is_micromouse(text):
+    if not (_POSTS.search(text) and _CELLS.search(text)):
         drawing = read_drawing(path, encoding=encoding, **options)
     elif options:
         raise ValueError(f"{path.name} is a micromouse maze, to which {next(iter(options))}= does not apply.")
@@ -145,7 +132,7 @@ def load(name: str) -> Maze:
 
 def write(maze: Maze, path: FilePath) -> None:
     """Save a maze as a text drawing, which `read` gives back with its walls, mud, start and exits."""
-    write_drawing(Drawing(~check_maze(maze).walls, maze.delayed, maze.start, list(maze.goals)), path)
+    write_drawing(Drawing(~check_type(maze, Maze).walls, maze.delayed, maze.start, list(maze.goals)), path)
 
 
 def _lists_cells(text: str) -> bool:
@@ -197,16 +184,18 @@ def generate_many(
     >>> set(training) & set(generate_many(30, seed=1, unlike=training))
     set()
     """
-    if (blocks := check_count("count", count) * check_count("size", size) ** 2) > MAX_BLOCKS:
+    blocks = check_count("count", count) * check_count("size", size) ** 2
+    if blocks > MAX_BLOCKS:
         raise ValueError(f"These {count:,} mazes have {blocks:,} blocks, and the limit is {MAX_BLOCKS:,}. Take fewer.")
     kinds = KINDS if kind is None else (kind,)
     rng = np.random.default_rng(check_seed(seed))
-    taken = {_layout(check_maze(maze).walls) for maze in ([unlike] if isinstance(unlike, Maze) else unlike)}
+    taken = {_layout(check_type(maze, Maze).walls) for maze in ([unlike] if isinstance(unlike, Maze) else unlike)}
     mazes: list[Maze] = []
     while len(mazes) < count:
         for _ in range(MAX_REPEATS):
             maze = _maze(size, kinds[len(mazes) % len(kinds)], rng)
-            if (layout := _layout(maze.walls)) not in taken:
+            layout = _layout(maze.walls)
+            if layout not in taken:
                 break
         else:
             raise ValueError(f"Found only {len(mazes):,} different mazes of size {size}. Ask for fewer or larger ones.")
@@ -216,17 +205,17 @@ def generate_many(
 
 
 def _maze(size: int, kind: str, rng: Generator) -> Maze:
-    if (size := check_count("size", size, least=5)) % 2 == 0:
+    size = check_count("size", size, least=5)
+    if size % 2 == 0:
         raise ValueError(f"size is odd, as walls and passages take turns, but got {size}. Pass size={size - 1}.")
     if kind not in KINDS:
         raise ValueError(f"kind is 'perfect', 'looped' or 'roomy', but got {kind!r}.")
     free = carve_maze(size, size, rng, loops=LOOP_SHARE if kind == "looped" else 0.0)
     if kind == "looped":  # Chance may have left every wall standing, so one more falls for certain.
-        y, x = np.nonzero(~free[1:-1, 1:-1])
-        between_cells = np.flatnonzero((x + y) % 2)
+        inside = free[1:-1, 1:-1].flat
+        between_cells = 1 + 2 * np.flatnonzero(~inside[1::2])
         if len(between_cells):
-            gap = rng.choice(between_cells)
-            free[y[gap] + 1, x[gap] + 1] = True
+            inside[rng.choice(between_cells)] = True
     if kind == "roomy":
         for _ in range(max(1, size * size // BLOCKS_PER_ROOM)):
             height, width = (min(size - 2, 3 if rng.random() < 0.5 else 5) for _ in range(2))

@@ -10,7 +10,6 @@ import pytest
 
 import gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer, tours
-from gaworkbench.slime.exact import cheapest_walk
 from gaworkbench.tours.problem import try_every_order
 
 POINTS = np.random.default_rng(0).random((9, 2))
@@ -29,7 +28,12 @@ WORLDS = [
     World(grids.GridProblem, [grids.PAPER, grids.IMPROVED], grids.astar, lambda path: path.reaches_goal),
     World(soccer.PathProblem, [soccer.PATH_PAPER, soccer.PATH_IMPROVED], soccer.best_path, lambda path: path.safe),
     World(soccer.SkillProblem, [soccer.SKILL_PAPER, soccer.SKILL_IMPROVED], soccer.best_skills, lambda plan: True),
-    World(slime.MazeProblem, [slime.PAPER, slime.LAMARCKIAN, slime.IMPROVED], cheapest_walk, lambda one: one.cost < 0),
+    World(
+        slime.MazeProblem,
+        [slime.PAPER, slime.LAMARCKIAN, slime.IMPROVED],
+        lambda problem: slime.shortest_walk(problem.mazes[0]),
+        lambda one: one.cost < 0,
+    ),
     World(tours.TourProblem, [tours.EAX], try_every_order, lambda tour: True),
 ]
 CASES = [

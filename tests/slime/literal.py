@@ -6,15 +6,18 @@ STEP = {"E": (1, 0), "W": (-1, 0), "S": (0, 1), "N": (0, -1)}
 
 
 def draws_of(seed, walk=0):
-    """The random numbers of one of `walks(seed=seed)`, from Knuth's congruential generator."""
-    state = int(np.random.default_rng(seed).random(walk + 1)[-1] * 2**32)
+    """The random numbers of one of `walks(seed=seed)`, from SplitMix64 (Steele, Lea and Flood, 2014)."""
+    state = int(np.random.default_rng(seed).random() * 2**32) << 32 | walk
 
-    def random():
+    def bits():
         nonlocal state
-        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
-        return state // 2**32 / 2**32
+        mixed = state = (state + 0x9E3779B97F4A7C15) % 2**64
+        mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB % 2**64
+        return (mixed ^ mixed >> 31) >> 2
 
-    return random
+    state = bits()
+    return lambda: bits() % 2**32 / 2**32
 
 
 def literal_walk(rules, maze, random, *, max_steps=900, drying_time=100, ties="shared", beta=1.0, use="", disuse=False):

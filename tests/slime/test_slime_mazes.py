@@ -76,7 +76,7 @@ def test_a_problem_does_not_copy_its_mazes():
 
 
 def test_a_closed_maze_says_that_there_is_no_way():
-    with pytest.raises(gw.NoRouteError, match=r"No way leads from the start \(0, 0\) to the exit \(1, 1\)"):
+    with pytest.raises(gw.NoRouteError, match=r"No way leads from the start \(0, 0\) to an exit"):
         slime.Maze([[0, 1], [1, 0]], (0, 0), (1, 1))
 
 

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import gaworkbench as gw
-import gaworkbench.slime.improved as _improved
-import gaworkbench.slime.problem as _simulate
 from gaworkbench import operators, slime
-from gaworkbench._cells.masks import WALL
+from gaworkbench.slime import recipes, simulator
+from gaworkbench.slime.problem import WALL
 
 RECIPES = {"paper": slime.PAPER, "lamarckian": slime.LAMARCKIAN, "improved": slime.IMPROVED}
 every_recipe = pytest.mark.parametrize(
@@ -58,13 +57,13 @@ def test_the_winners_cost_is_that_of_fresh_walks_on_the_mazes_as_given():
 @pytest.fixture
 def kernel_calls(monkeypatch):
     """The terrain, the number of walks and the step limit of each call to the compiled simulator."""
-    calls, walk = [], _simulate._walk
+    calls, walk = [], simulator._walk
 
-    def spy(tables, rows, terrain, exits, course, memory, seeds, walks, *rest):
-        calls.append((terrain, walks[1] - walks[0], course[-1]))
-        walk(tables, rows, terrain, exits, course, memory, seeds, walks, *rest)
+    def spy(tables, rows, terrain, exits, course, learning, seed, first, end, *rest):
+        calls.append((terrain, end - first, course[-1]))
+        walk(tables, rows, terrain, exits, course, learning, seed, first, end, *rest)
 
-    monkeypatch.setattr(_simulate, "_walk", spy)
+    monkeypatch.setattr(simulator, "_walk", spy)
     return calls
 
 
@@ -85,7 +84,7 @@ def test_long_work_returns_to_python_often_enough_for_ctrl_c(kernel_calls, monke
     agent, maze = slime.Slime.from_rule(lambda _: None), slime.load("memory")
     whole = agent.walks(maze, repeats=100, seed=0)
     kernel_calls.clear()
-    monkeypatch.setattr(_simulate, "BATCH_STEPS", 9000)
+    monkeypatch.setattr(simulator, "BATCH_STEPS", 9000)
     assert agent.walks(maze, repeats=100, seed=0).equals(whole)
     assert max(walks * limit for _, walks, limit in kernel_calls) <= 9000
 
@@ -106,7 +105,7 @@ def test_any_number_of_threads_gives_one_result(recipe, training, kernel_calls, 
 
 def test_a_roaming_slime_starts_within_reach_and_its_exit_is_not():
     pockets, rng = slime.Maze([[0, 0, 1, 0], [1, 1, 1, 0]], (0, 0), (1, 0)), np.random.default_rng(0)
-    _, starts, exits, *_ = zip(*(_improved._roam(pockets, 7, rng) for _ in range(500)), strict=True)
+    _, starts, exits, *_ = zip(*(recipes._roam(pockets, 7, rng) for _ in range(500)), strict=True)
     assert set(starts) == {(0, 0), (1, 0)}
     assert {exit for (exit,) in exits} == set(product(range(-1, 5), range(-1, 3))) - {(0, 0), (1, 0)}
 
@@ -170,7 +169,7 @@ def test_random_search_is_a_control(recipe, problem):
 )
 def test_a_users_operator_cannot_reach_the_kernel_with_nonsense(recipe, problem, spoil):
     broken = recipe.replace(mutate=lambda problem, genomes, rate, rng: spoil(genomes), survive=operators.elitism(0))
-    with pytest.raises(ValueError, match=r"mutate=<lambda> gave"):
+    with pytest.raises(ValueError, match="mutate=<lambda>"):
         gw.evolve(problem, broken, seed=0)
 
 

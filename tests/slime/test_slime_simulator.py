@@ -92,9 +92,10 @@ def test_walking_changes_neither_the_slime_nor_the_next_walk():
     assert not pickle.loads(pickle.dumps(agent)).table.flags.writeable
 
 
-def test_a_slime_saved_with_the_release_walks_as_it_did_then():
+def test_a_slime_saved_with_the_release_still_finds_its_way():
     agent = slime.Slime.load(Path(__file__).parents[1] / "released" / "slime.json")
-    assert [agent.walk(slime.load("memory"), seed=seed).cost for seed in range(3)] == [-932, -924, -932]
+    costs = agent.walks(slime.load("memory"), repeats=500, seed=0).cost
+    assert costs.median() == pytest.approx(-932, abs=8)  # The release's walks cost -932, -924 and -932.
 
 
 def test_the_edge_is_a_wall_and_a_bump_repeats_the_cell():
@@ -161,11 +162,11 @@ def test_random_walk_takes_the_square_of_a_corridors_length():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda agent, maze: agent.walk("maze.txt"), "slime.read"),
+        (lambda agent, maze: agent.walk("maze.txt"), "slime.Maze"),
         (lambda agent, maze: agent.walk(maze, max_steps=-1), "max_steps"),
         (lambda agent, maze: agent.walk(maze, max_steps=10**12), "max_steps is at most"),
         (lambda agent, maze: agent.walk(maze, delay_weight=0), "delay_weight"),
-        (lambda agent, maze: agent.walks(maze, repeats=10**10), "limit"),
+        (lambda agent, maze: agent.walks(maze, repeats=10**10), "repeats"),
         (lambda agent, maze: agent.walks([]), "empty"),
         (lambda agent, maze: slime.LAMARCKIAN.encoding.cost(None, None, None, use="luck"), "use is one of"),
         (lambda agent, maze: slime.Slime(agent.table[:5]), "1,144 situations"),
