@@ -125,9 +125,9 @@ def ranks(population: Population) -> Costs:
     return population.costs.copy() if population.costs.ndim == 1 else standings(population.costs)
 
 
-def pareto_set(population: Population) -> Population:
+def pareto_set(population: Population, standing: Costs) -> Population:
     """The first front, without repeats or solutions that are not allowed, in order of the first objective."""
-    rows = np.flatnonzero((standings(population.costs) < 1.75) & (population.costs[:, 0] < np.inf))
+    rows = np.flatnonzero((standing < 1.75) & (population.costs[:, 0] < np.inf))
     return take(population, rows[population.costs[rows, 0].argsort(kind="stable")])
 
 

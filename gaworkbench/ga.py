@@ -298,6 +298,7 @@ class Run:
         self.counts: dict[str, float] = {}
         self.rows: list[tuple[Any, ...]] = []
         self.population = self.best = Population(np.empty(0), np.empty(0))
+        self.ranks: Costs = np.empty(0)
         self.archive: Population | None = None
         self.archive_to_beat: Costs | None = None
         self.stop_reason: str | None = None
@@ -396,10 +397,12 @@ class Run:
         self._score_afresh(self.best.genomes)
         if "archive" in self.state:
             self.state["archive"] = self.score(self.state["archive"].genomes.copy())
-        return self.score(genomes.copy())
+        parents = self.score(genomes.copy())
+        self.ranks = ranks(parents)
+        return parents
 
     def select(self, parents: Population) -> tuple[Genomes, Genomes]:
-        chosen = self.call("select", ranks(parents))
+        chosen = self.call("select", self.ranks)
         try:
             mothers, fathers = chosen
             if len(mothers) == len(fathers) == self.recipe.population:
@@ -493,9 +496,9 @@ class Run:
         """Take the next generation, and bring the archive up to date."""
         if not isinstance(population, Population) or len(population.costs) != self.recipe.population:
             raise ValueError(f"survive must return a gw.Population of {self.recipe.population} genomes and costs.")
-        self.population, self.archive = population, self.state.get("archive")
+        self.population, self.ranks, self.archive = population, ranks(population), self.state.get("archive")
         if self.archive is None and population.costs.ndim == 2:
-            self.archive = pareto_set(population)
+            self.archive = pareto_set(population, self.ranks)
         if not isinstance(self.archive, Population | None):
             raise ValueError(f"state['archive'] becomes result.archive, so it is a gw.Population: {self.archive!r:.40}")
         if self.archive and self.recipe.stall_generations and has_advanced(self.archive.costs, self.archive_to_beat):

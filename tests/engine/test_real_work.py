@@ -144,14 +144,14 @@ def test_a_run_survives_a_kill(tmp_path):
 
 def worlds():
     town = routes.RouteProblem(routes.load("town58"), 0, 57)
-    grid = grids.GridProblem(grids.generate("rooms", 24, seed=0))
+    grid = grids.GridProblem(grids.generate(24, seed=0))
     points = np.random.default_rng(0).random((60, 2))
     yield town, routes.PAPER
     yield town, routes.IMPROVED
     yield grid, grids.IMPROVED
     yield tours.TourProblem(np.linalg.norm(points[:, None] - points, axis=2)), tours.EAX
     yield soccer.SkillProblem(soccer.generate_state(4, seed=0)), soccer.SKILL_PAPER
-    yield slime.MazeProblem([slime.generate(7, 7, seed=0)]), slime.LAMARCKIAN
+    yield slime.MazeProblem([slime.generate(7, seed=0)]), slime.LAMARCKIAN
     yield None, TUNE
     yield None, TUNE.replace(encoding=operators.reals(2, lambda _, g: (g - [0, 1]) ** 2), survive=operators.nsga2)
 
