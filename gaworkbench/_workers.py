@@ -5,18 +5,21 @@ from __future__ import annotations
 import dis
 import hashlib
 import io
+import math
 import multiprocessing
 import os
 import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from collections import Counter
+from collections.abc import Callable, Generator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack, suppress
 from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
+from queue import SimpleQueue
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
@@ -26,6 +29,7 @@ from numba.core.dispatcher import Dispatcher
 
 from gaworkbench._checks import check_count
 
+MAX_DEATHS = 3  # A function that has killed so many workers is not tried again.
 _CACHED_FUNCTION: Any = type(cache(len))
 _LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
 # What Python notes on a module or a class, beside what its author wrote.
@@ -166,40 +170,84 @@ def fingerprint(value: object) -> str:
         raise ValueError(f"There is no telling whether this code has changed: {error}. Open it in the run.") from error
 
 
-class _Pool(Executor):
-    """Packs each call, so that any executor can run a function from a notebook."""
+class pool(Executor):  # In lower case, as context managers are in the standard library.
+    """An executor on that many local processes (one for each core by default), or on the given executor.
 
-    def __init__(self, executor: Executor) -> None:
-        self.executor, self.futures = executor, WeakSet[Future[Any]]()
+    It packs each call, so any executor can run a function from a notebook, and a script needs no `__main__` guard.
+    Leaving its `with` block gives up what is unfinished. Idle local processes are kept for the next pool, until the
+    folder, the environment or a module changes.
+    """
+
+    def __init__(self, workers: int | Executor | None = None) -> None:
+        self.executor: Any = workers if isinstance(workers, Executor) else _local(workers)
+        self.is_local, self.futures = self.executor is not workers, WeakSet[Future[Any]]()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
-        future = self.executor.submit(_call, pack(partial(function, *arguments, **options)))
+        return self.send(_call, pack(partial(function, *arguments, **options)))
+
+    def send(self, function: Callable[..., Any], argument: object) -> Future[Any]:
+        """Submit a call as it is. A broken executor gives a failed future, so that the others still come back."""
+        try:
+            future: Future[Any] = self.executor.submit(function, argument)
+        except RuntimeError as error:
+            future = Future()
+            future.set_exception(error)
         self.futures.add(future)
         return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        futures = list(self.futures)
+        if self.is_local and any(future.running() for future in futures):
+            self.executor.shutdown(kill_workers=True)
+        for future in futures:
+            future.cancel()
 
 
 def _call(packed: bytes) -> Any:
     return pickle.loads(packed)()
 
 
-@contextmanager
-def pool(workers: int | Executor | None = None) -> Iterator[Executor]:
-    """An executor on that many local processes (one for each core by default), or on the given executor.
+def in_batches(
+    groups: list[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int
+) -> Generator[dict[Any, Any], None, None]:
+    """Yield {item: its answer, or an exception} as they come. A function gives a batch of its items' answers, packed.
 
-    Leaving the block cancels what has not begun, and Ctrl-C ends the local processes. Otherwise they are kept for
-    the next call, until the folder, the environment or a module changes. A script needs no `__main__` guard.
+    A task costs Dask 15 ms, so up to `most` items travel together. When a local process dies, the items that may have
+    been under way are tried again, each alone.
     """
-    executor = workers if isinstance(workers, Executor) else _local(workers)
-    packing = _Pool(executor)
-    try:
-        yield packing
-    except KeyboardInterrupt:
-        if executor is not workers:
-            executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
-        raise
-    finally:
-        for future in list(packing.futures):
-            future.cancel()
+    cores = getattr(executor, "_max_workers", 32) if executor else os.cpu_count() or 1
+    batches = []
+    for function, items in groups:
+        size = min(most, math.ceil(len(items) / (4 * cores)))
+        batches += [(function, items[start : start + size]) for start in range(0, len(items), size)]
+    rounds, deaths = [batches], Counter[Any]()
+    while rounds:
+        batches, lost = rounds.pop(0), []
+        given_up = [item for function, batch in batches if deaths[function] >= MAX_DEATHS for item in batch]
+        yield dict.fromkeys(given_up, BrokenExecutor(f"Not run: it had killed {MAX_DEATHS} workers."))
+        batches = [each for each in batches if deaths[each[0]] < MAX_DEATHS]
+        if not batches:
+            continue
+        with pool(executor) as workers:
+            places, done = {workers.send(*each): place for place, each in enumerate(batches)}, SimpleQueue[Any]()
+            for future in places:
+                future.add_done_callback(done.put)
+            while places:
+                finished: dict[Any, Any] = {}
+                for future in [done.get() for _ in range(done.qsize() or 1)]:
+                    place, error = places.pop(future), future.exception()
+                    function, batch = batches[place]
+                    is_death = workers.is_local and isinstance(error, BrokenExecutor)
+                    if is_death and len(batches) * len(batch) > 1:
+                        lost.append(place)
+                    else:
+                        deaths[function] += is_death
+                        answers = [error] * len(batch) if error else pickle.loads(future.result())
+                        finished |= zip(batch, answers, strict=True)
+                yield finished
+        again = [batches[place] for place in sorted(lost)]
+        rounds += [[(function, [item])] for function, batch in again[:cores] for item in batch]
+        rounds += [again[cores:]] if again else []
 
 
 def _local(workers: int | None) -> Executor:

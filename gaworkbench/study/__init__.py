@@ -11,12 +11,12 @@ from gaworkbench.study.statistics import (
     ranks,
     success_rate,
     summary,
+    versus,
     with_gaps,
 )
 from gaworkbench.study.store import read_store
-from gaworkbench.study.sweeps import SweepError, recipe_grid, sweep
-from gaworkbench.study.tables import readable, to_csv, to_latex
-from gaworkbench.study.workers import trace
+from gaworkbench.study.sweeps import SweepError, problem_grid, recipe_grid, sweep, trace
+from gaworkbench.study.tables import readable, tabulate, to_csv, to_latex
 
 __all__ = [
     "Claims",
@@ -28,6 +28,7 @@ __all__ = [
     "exercise",
     "expected_evaluations",
     "mean_interval",
+    "problem_grid",
     "ranks",
     "read_store",
     "readable",
@@ -35,8 +36,10 @@ __all__ = [
     "success_rate",
     "summary",
     "sweep",
+    "tabulate",
     "to_csv",
     "to_latex",
     "trace",
+    "versus",
     "with_gaps",
 ]

@@ -1,23 +1,29 @@
-"""Estimates with 95% confidence intervals."""
+"""Estimates with 95% confidence intervals, and tests, on the table that a sweep returns."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gaworkbench._checks import check_number
 
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+Floats = NDArray[np.float64]
+Target = float | Mapping[Any, float]  # One cost, or a cost for each problem by name.
+
 Z_95 = 1.959963984540054
 SAME_COST = 1e-9  # The same route, summed in another order, differs by less than this share.
-RESAMPLES = 2000
-SMALL_SAMPLE = 30  # Below this, the bootstrap's intervals are too narrow.
-LARGE_SAMPLE = 5000  # From here on Student's interval matches the bootstrap's, at no cost.
+SMALL_SAMPLE = 10  # Fewer values show nothing of a distribution's shape.
+FEW_MISSES = 5  # Fewer say little of how bad a miss can be.
+UNEQUAL_BUDGETS = 1.1  # The ratio of evaluations from which a comparison is called unfair.
 
 
 @dataclass(frozen=True)
@@ -26,20 +32,30 @@ class Interval:
 
     >>> f"{Interval(0.9, 0.83, 0.94):.0%}"
     '90% (83% to 94%)'
+    >>> print(mean_interval([1, 1]))
+    1 (too few runs to tell)
     """
 
     value: float
-    low: float
-    high: float
+    low: float = math.nan
+    high: float = math.nan
+    why_none: ClassVar[str] = "too few runs to tell"
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".3g"
-        if math.isnan(self.low):
-            return format(self.value, spec)
-        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+        if not math.isfinite(self.value):
+            return self.why_none if math.isnan(self.value) else str(self.value)
+        ends = self.why_none if math.isnan(self.low) else f"{self.low:{spec}} to {self.high:{spec}}"
+        return f"{self.value:{spec}} ({ends})"
 
     def __str__(self) -> str:
         return format(self)
+
+
+class Constant(Interval):
+    """Many values that are all equal. They say nothing of how far another might differ."""
+
+    why_none = "the same in every run"
 
 
 def success_rate(successes: ArrayLike) -> Interval:
@@ -51,77 +67,253 @@ def success_rate(successes: ArrayLike) -> Interval:
     outcomes = _sample(successes)
     if not np.isin(outcomes, (0, 1)).all():
         raise ValueError("success_rate takes a true or false for each run. For other numbers use mean_interval.")
-    return wilson(float(outcomes.mean()), len(outcomes))
+    return _wilson(outcomes)
 
 
-def wilson(share: float, trials: float) -> Interval:
-    """Wilson's (1927) interval. scipy's takes whole counts only, and a share over several problems is not one."""
-    pull = Z_95**2 / trials
+def _wilson(shares: Floats) -> Interval:
+    """Wilson (1927). Shares from 0 to 1 vary no more than trials do, so for them it errs on the wide side."""
+    share, pull = float(shares.mean()), Z_95**2 / len(shares)
     centre, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return Interval(
-        share, (centre - half) / (1 + pull) if share else 0.0, (centre + half) / (1 + pull) if share < 1 else 1.0
-    )
+    low, high = (centre - half) / (1 + pull), (centre + half) / (1 + pull)
+    return Interval(share, low if share else 0.0, high if share < 1 else 1.0)
 
 
-def mean_interval(values: ArrayLike) -> Interval:
-    """The mean, with a percentile bootstrap interval, or Student's for fewer than 30 values or very many.
+def _newcombe(ours: Floats, theirs: Floats) -> Interval:
+    """A difference of paired rates, by method 10 of Newcombe (1998)."""
+    one, other = _wilson(ours), _wilson(theirs)
+    covariance = np.mean(ours * theirs) - one.value * other.value
+    covariance -= np.clip(covariance, 0, 0.5 / len(ours))  # His continuity correction.
+    spread = math.sqrt(one.value * (1 - one.value) * other.value * (1 - other.value))
+    correlation = covariance / spread if spread else 0
+
+    def margin(a: float, b: float) -> float:
+        return math.sqrt(a * a - 2 * correlation * a * b + b * b)
+
+    lead = one.value - other.value
+    below, above = (one.value - one.low, other.high - other.value), (one.high - one.value, other.value - other.low)
+    return Interval(lead, lead - margin(*below), lead + margin(*above))
+
+
+def mean_interval(values: ArrayLike, worst: float = -math.inf) -> Interval:
+    """The mean, with an interval that allows for a long tail, as gaps have. Under ten values it is Student's.
+
+    A small sample tends to lack the rare large value, and then Student's interval and the bootstrap's both fall
+    short. So each end is that of a Bayesian bootstrap (Rubin, 1981) with one more value imagined at that extreme:
+    further out on the side of a long tail, and at least `worst` at the top.
 
     Values that are all equal say nothing of their spread, so they have no interval; nor has an infinite mean.
     """
     from scipy import stats
 
     sample = _sample(values)
-    mean = float(sample.mean())
-    if not math.isfinite(mean) or np.ptp(sample) <= SAME_COST * abs(mean):
-        return Interval(mean, math.nan, math.nan)
-    if SMALL_SAMPLE <= len(sample) < LARGE_SAMPLE:
-        return Interval(mean, *bootstrap(np.mean, sample))
-    return Interval(mean, *map(float, stats.t.interval(0.95, len(sample) - 1, mean, stats.sem(sample))))
+    mean, least, most = float(sample.mean()), sample.min(), max(sample.max(), worst)
+    if not math.isfinite(mean) or most - least <= SAME_COST * abs(mean):
+        return Interval(mean) if len(sample) < SMALL_SAMPLE else Constant(mean)
+    if len(sample) < SMALL_SAMPLE and worst < most:
+        return Interval(mean, *map(float, stats.t.interval(0.95, len(sample) - 1, mean, stats.sem(sample))))
+    skew = least + sample.max() - 2 * mean
+    return Interval(mean, _end(sample, least + min(skew, 0), 0.025), _end(sample, most + max(skew, 0), 0.975))
 
 
-def bootstrap(statistic: Callable[..., Any], *samples: NDArray[np.float64]) -> tuple[float, float]:
-    """The percentile interval of a statistic of paired samples; the same data give the same interval."""
-    from scipy import stats
+def _end(sample: Floats, imagined: float, level: float) -> float:
+    """A quantile of the mean under Dirichlet weights, from the beta distribution of the same range and moments."""
+    from scipy import special
 
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = stats.bootstrap(
-            samples, statistic, paired=len(samples) > 1, n_resamples=RESAMPLES, batch=200, method="percentile", rng=0
-        )
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+    values = np.append(sample, imagined)
+    weights = np.append(np.ones(len(sample)), 1 if len(sample) < 100 else 0.5)  # A large sample needs less caution.
+    if not np.ptp(values):
+        return float(imagined)
+    scaled = (values - values.min()) / np.ptp(values)
+    mean = np.average(scaled, weights=weights)
+    size = mean * (1 - mean) * (weights.sum() + 1) / np.average((scaled - mean) ** 2, weights=weights) - 1
+    return float(values.min() + np.ptp(values) * special.betaincinv(mean * size, (1 - mean) * size, level))
 
 
-def _sample(values: ArrayLike) -> NDArray[np.float64]:
+def _logs(values: Floats) -> Floats:
+    if values.min() <= 0:
+        raise ValueError("A ratio needs positive values. For others, take a difference with minus=.")
+    return np.log(values)
+
+
+def _geometric(logs: Floats) -> Interval:
+    found = mean_interval(logs)
+    return type(found)(*np.exp(astuple(found)).tolist())
+
+
+def _sample(values: ArrayLike) -> Floats:
     sample = np.asarray(values, dtype=np.float64).ravel()
     if len(sample) == 0 or np.isnan(sample).any():
         raise ValueError(f"An interval needs numbers, but got {'NaN among them' if len(sample) else 'none'}.")
     return sample
 
 
-# Statistics on the table that a sweep returns.
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Target = float | Mapping[Any, float]  # One cost, or a cost for each problem by name.
+# Estimates from the table of a sweep.
 
 
-def with_gaps(runs: pd.DataFrame, optimum: Target) -> pd.DataFrame:
+def with_gaps(runs: DataFrame, optimum: Target | None = None, *, against: Any = None) -> DataFrame:
     """Add `gap`, the cost's excess as a share of the optimum's size; `first_gap`, generation 0's; and `hit`.
 
-    `optimum` is one cost, or a dict of them by problem name.
+    `optimum` is one cost, or a dict of them by problem name, and a cost below it is refused. Where it is not known,
+    gaps are taken from the best cost found on each problem, or from the mean of the recipe that `against` names.
     """
-    best = _per_run(runs, optimum)
-    gaps = {"gap": _gap(runs["cost"], best)}
-    if "first_cost" in runs:
-        gaps["first_gap"] = _gap(runs["first_cost"], best)
+    if optimum is None:
+        costs = (runs if against is None else _runs_of(runs, "recipe", against)).groupby("problem")["cost"]
+        best = _per_run(runs, dict(costs.min() if against is None else costs.mean()))
+    else:
+        best = _per_run(runs, optimum)
+    gaps = {
+        name: _gap(runs[cost], best) for name, cost in [("gap", "cost"), ("first_gap", "first_cost")] if cost in runs
+    }
+    if optimum is not None and not (gaps["gap"] >= 0).all():
+        place = gaps["gap"].argmin()
+        raise ValueError(
+            f"A run has the cost {runs['cost'].iloc[place]:.12g}, so {best[place]:.12g} is not its problem's optimum. "
+            "Check the set-up, or leave the optimum out to measure from the best cost found."
+        )
     return runs.assign(**gaps, hit=gaps["gap"] <= 0)
 
 
-def summary(runs: pd.DataFrame, by: str | Sequence[str] = ("problem", "recipe")) -> pd.DataFrame:
+def _gap(costs: ArrayLike, best: ArrayLike) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        excess = np.subtract(costs, best, dtype=np.float64)
+        gap = np.where(np.abs(excess) <= SAME_COST * np.abs(best), 0.0, excess / np.abs(best))
+    return np.where(np.isposinf(costs), np.inf, np.where(np.isposinf(best), -1.0, gap))
+
+
+def _per_run(runs: DataFrame, target: Target) -> Floats:
+    if not isinstance(target, Mapping):
+        return np.full(len(runs), float(target))
+    if missing := [name for name in runs["problem"].unique() if name not in target]:
+        raise ValueError(f"No cost is given for the problem {missing[0]!r}.")
+    return np.array([target[name] for name in runs["problem"]], dtype=np.float64)
+
+
+def _values(runs: DataFrame, column: str, unit: str = "") -> Series:
+    """A column, or an expression of columns, indexed by the independent unit. Missing values are left out.
+
+    Runs on one problem are not independent, so with several the unit is the problem, and otherwise the seed.
+    """
+    try:
+        values = runs[column] if column in runs else runs.eval(column)
+    except (NameError, SyntaxError):
+        raise ValueError(f"{column!r} is neither a column nor an expression of {list(runs)}.") from None
+    return values.set_axis(runs.get(unit or _unit(runs), range(len(runs)))).dropna().infer_objects()
+
+
+def _unit(runs: DataFrame) -> str:
+    problem = "base_problem" if "base_problem" in runs else "problem"
+    return problem if problem in runs and runs[problem].nunique() > 1 else "seed"
+
+
+def _means(values: Series) -> Series:
+    return values.groupby(level=0, sort=False).mean()
+
+
+def _is_rate(values: Series) -> bool:
+    return values.dtype.kind in "biu" and bool(values.isin([0, 1]).all())
+
+
+def over_problems(runs: DataFrame, column: str, geometric: bool = False) -> Interval:
+    """A column's rate or mean. With several problems each counts once, however often it was run."""
+    values = _values(runs, column)
+    if values.empty:
+        return Interval(math.nan)
+    if geometric:
+        return _geometric(_means(_logs(values)))
+    means = _means(values).to_numpy(np.float64)
+    if _is_rate(values):
+        return _wilson(means)
+    if column != "gap" or means.min() < 0:
+        return mean_interval(means)
+    # Where nearly every run hit the optimum, the next miss might be as bad as generation 0.
+    firsts = _values(runs, "first_gap") if "first_gap" in runs else values
+    is_rare = np.count_nonzero(means) < min(FEW_MISSES, len(means))
+    found = mean_interval(means, firsts[np.isfinite(firsts)].mean() if is_rare else 0)
+    return replace(found, low=max(found.low, 0.0))
+
+
+def estimate(
+    runs: DataFrame, column: str = "cost", *, by: str = "recipe", geometric: bool = False, **rival: Any
+) -> dict[Any, Interval]:
+    """For each recipe, or each value of `by`, the mean of a column (the rate, if it is true or false).
+
+    The column may be an expression, such as "hit & around" or "-cost". With several problems each counts once.
+    `geometric` is for a column of ratios. With `minus=`, `over=` or `beats=`, each is set against that one, as in
+    `versus`.
+    """
+    rival = {way: name for way, name in rival.items() if name is not None}
+    groups = {name: group for name, group in runs.groupby(by, sort=False) if name not in rival.values()}
+    if rival:
+        return {name: versus(runs, column, name, by=by, **rival) for name in groups}
+    return {name: over_problems(group, column, geometric) for name, group in groups.items()}
+
+
+def versus(runs: DataFrame, column: str, one: Any, *, by: str = "recipe", per: str | None = None, **rival: Any) -> Any:
+    """One recipe, or one value of `by`, against another: problem by problem or, with one problem, seed by seed.
+
+    Parameters
+    ----------
+    minus, over, beats : name, or list of names
+        The rival, under one of these. `minus` gives the mean difference (Newcombe's interval, for rates), `over` the
+        geometric mean of the ratios, and `beats` the share of pairs in which `one` is lower, a tie counting half.
+    per : str
+        A column, such as "reading", for each of whose values to compare.
+
+    Returns
+    -------
+    Interval, or a dict of them for a list of rivals or for `per`, as a claim takes its readings.
+    """
+    if len(rival) != 1 or not rival.keys() <= {"minus", "over", "beats"}:
+        raise ValueError(f"Name the rival with one of minus=, over= and beats=, but got {list(rival)}.")
+    ((way, other),) = rival.items()
+    if per is not None:
+        return {name: versus(part, column, one, by=by, **rival) for name, part in runs.groupby(per, sort=False)}
+    if isinstance(other, list):
+        return {name: versus(runs, column, one, by=by, per=None, **{way: name}) for name in other}
+    ours, theirs = _pairs(runs, column, by, one, other, ranked=way == "beats")
+    if not len(ours):
+        return Interval(math.nan)
+    if way == "beats":
+        return _wilson((np.sign(theirs - ours) + 1) / 2)
+    if np.isinf(ours).any() and np.isinf(theirs).any():
+        raise ValueError(f"{one!r} and {other!r} both have failed runs, with {column} inf. Pass beats= instead.")
+    if way == "over":
+        return _geometric(_logs(ours) - _logs(theirs))
+    return _newcombe(ours, theirs) if _is_rate(_values(runs, column)) else mean_interval(ours - theirs)
+
+
+def _runs_of(runs: DataFrame, by: str, name: Any) -> DataFrame:
+    chosen = runs[runs[by].isin([name])]
+    if chosen.empty:
+        raise ValueError(f"No run has the {by} {name!r}. Name one of {runs[by].unique().tolist()}.")
+    return chosen
+
+
+def _pairs(runs: DataFrame, column: str, by: str, one: Any, other: Any, ranked: bool = False) -> tuple[Floats, Floats]:
+    """The means of the two on each unit that they share. Ranked, they are fit only to be put in order."""
+    limit = _penalty(_values(runs, column)) if ranked else math.inf
+    sides = [_values(_runs_of(runs, by, name), column, _unit(runs)).astype(float) for name in (one, other)]
+    ours, theirs = (_means(side.clip(-limit, limit)) for side in sides)
+    ours, theirs = map(np.asarray, ours.align(theirs, join="inner"))
+    return (_rounded(ours), _rounded(theirs)) if ranked else (ours, theirs)
+
+
+def _penalty(values: Series) -> float:
+    """What a failed run counts as in a mean: so much that fewer failures win, and the other runs only break a tie."""
+    sizes = np.abs(values.to_numpy(np.float64))
+    return float(2 * len(sizes) * (sizes.max(initial=0, where=np.isfinite(sizes)) or 1))
+
+
+def _rounded(values: ArrayLike) -> Floats:
+    """Twelve significant digits, so that rounding error is a tie and not a win."""
+    return np.array([float(f"{value:.12g}") for value in np.asarray(values)])
+
+
+def summary(runs: DataFrame, by: str | Sequence[str] = ("problem", "recipe")) -> DataFrame:
     """A row for each group of runs: its quality with 95% intervals, generation 0's, and the median work.
 
     After `with_gaps` quality is the hit rate and the mean gap; before, the mean cost. `readable` shortens the table.
-    In a group of several problems, a problem is the unit.
+    In a group of several problems, each counts once.
     """
     import pandas as pd
 
@@ -130,25 +322,15 @@ def summary(runs: pd.DataFrame, by: str | Sequence[str] = ("problem", "recipe"))
     rows = []
     for key, group in runs.groupby(names, sort=False, dropna=False):
         row = dict(zip(names, key, strict=True)) | {"runs": len(group)}
-        estimates = {"hit_rate": over_problems(group, "hit")} if "hit" in group else {}
-        for name, estimate in (estimates | {quality: over_problems(group, quality)}).items():
-            row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+        for name, column in {"hit_rate": "hit", quality: quality}.items():
+            if column in group:
+                row |= zip([name, f"{name}_low", f"{name}_high"], astuple(over_problems(group, column)), strict=True)
         row |= {name: group[name].mean() for name in [f"first_{quality}"] if name in group}
         rows.append(row | {name: group[name].median() for name in ("evaluations", "seconds") if name in group})
     return pd.DataFrame(rows).set_index(names)
 
 
-def over_problems(runs: pd.DataFrame, column: str) -> Interval:
-    """A column's rate or mean. Runs on one problem are not independent, so with several a problem is the unit."""
-    is_rate = runs[column].dtype == bool
-    if "problem" not in runs or runs["problem"].nunique() < 2:
-        return (success_rate if is_rate else mean_interval)(runs[column])
-    means = runs.groupby("problem", sort=False)[column].mean()
-    # Shares from 0 to 1 vary no more than trials that are all 0 or 1, so Wilson's interval errs on the wide side.
-    return wilson(float(means.mean()), len(means)) if is_rate else mean_interval(means)
-
-
-def run_lengths(runs: pd.DataFrame, target: Target) -> NDArray[np.float64]:
+def run_lengths(runs: DataFrame, target: Target) -> Floats:
     """The evaluations that each run spent until it reached the target; inf if it never did.
 
     Without a `trace` this is when the run found its best, which is later if it went on past the target.
@@ -156,85 +338,37 @@ def run_lengths(runs: pd.DataFrame, target: Target) -> NDArray[np.float64]:
     targets = _per_run(runs, target)
     if "trace" not in runs:
         return np.where(_gap(runs["cost"], targets) <= 0, runs["found_at"], np.inf)
-    lengths = []
-    for steps, cost in zip(map(np.array, runs["trace"]), targets, strict=True):
-        steps = steps.reshape(-1, 3)
-        lengths.append(steps[_gap(steps[:, 2], cost) <= 0, 1].min(initial=np.inf))
-    return np.array(lengths)
+    traces = zip((np.reshape(steps, (-1, 3)) for steps in runs["trace"]), targets, strict=True)
+    return np.array([steps[_gap(steps[:, 2], cost) <= 0, 1].min(initial=np.inf) for steps, cost in traces])
 
 
-def expected_evaluations(runs: pd.DataFrame, target: Target) -> Interval:
+def expected_evaluations(runs: DataFrame, target: Target) -> Interval:
     """The evaluations that it takes to reach a target, starting again after each run that fails.
 
-    That is all evaluations spent short of the target, over the number of successes; inf with none. For a target above
-    the optimum, sweep with `measure=study.trace`.
+    That is all evaluations spent short of the target, over the number of successes; inf with none. The interval is
+    the delta method's, on a log scale. For a target above the optimum, sweep with `measure=study.trace`.
     """
     lengths = run_lengths(runs, target)
-    succeeded = np.isfinite(lengths).astype(np.float64)
+    succeeded = np.isfinite(lengths)
     spent = np.where(succeeded, lengths, runs["evaluations"])
     if not succeeded.any():
-        return Interval(math.inf, math.nan, math.nan)
-    estimate = float(spent.sum() / succeeded.sum())
-    if len(runs) < SMALL_SAMPLE or np.ptp(spent) == 0:  # The ratio's standard error, taken on a log scale.
-        error = mean_interval(spent - estimate * succeeded)
-        factor = math.exp((error.high - error.value) / spent.mean())
-        return Interval(estimate, estimate / factor, estimate * factor)
-    # Bootstrap the successes per evaluation, which stay finite in a resample with no success.
-    low, high = bootstrap(lambda wins, work, axis: wins.sum(axis) / work.sum(axis), succeeded, spent)
-    return Interval(estimate, 1 / high, 1 / low if low else math.inf)
+        return Interval(math.inf)
+    value = float(spent.sum() / succeeded.sum())
+    error = mean_interval(1 + (spent - value * succeeded) / spent.mean())
+    return type(error)(value, value * math.exp(error.low - 1), value * math.exp(error.high - 1))
 
 
-def _gap(costs: ArrayLike, best: ArrayLike) -> NDArray[np.float64]:
-    excess = np.asarray(costs, dtype=np.float64) - np.asarray(best)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(np.abs(excess) <= SAME_COST * np.abs(best), 0.0, excess / np.abs(best))
-
-
-def _per_run(runs: pd.DataFrame, target: Target) -> NDArray[np.float64]:
-    if not isinstance(target, Mapping):
-        return np.full(len(runs), float(target))
-    if missing := [name for name in runs["problem"].unique() if name not in target]:
-        raise ValueError(f"No cost is given for the problem {missing[0]!r}.")
-    return np.array([target[name] for name in runs["problem"]], dtype=np.float64)
-
-
-# One recipe against another: paired estimates, tests, ranks, and equal budgets.
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-UNEQUAL_BUDGETS = 1.1  # The ratio of evaluations from which a comparison is called unfair.
-
-
-def estimate(runs: pd.DataFrame, column: str = "cost", *, minus: Any = None, over: Any = None) -> dict[Any, Interval]:
-    """For each recipe, the mean of a column (the rate, if it is true or false) with its 95% interval.
-
-    With several problems, a problem is the unit, however often it was run. `minus` names a recipe to subtract, and
-    `over` one to divide by, pair by pair; ratios are averaged geometrically.
-    """
-    if minus is not None and over is not None:
-        raise ValueError("Pass minus= or over=, but not both.")
-    if (rival := over if minus is None else minus) is None:
-        return {name: over_problems(group, column) for name, group in runs.groupby("recipe", sort=False)}
-    found = {}
-    for name in _others(runs, rival):
-        ours, theirs = _pairs(runs, name, rival, column)
-        if over is None:
-            found[name] = mean_interval(ours - theirs)
-        elif min(ours.min(), theirs.min()) <= 0:
-            raise ValueError(f"over= needs positive values of {column!r}. For others, pass minus=.")
-        else:
-            found[name] = Interval(*map(math.exp, astuple(mean_interval(np.log(ours / theirs)))))
-    return found
+# Tests, ranks and equal budgets.
 
 
 def compare(
-    runs: pd.DataFrame, recipe: Any, other: Any = None, *, column: str = "cost", paired: bool = False
-) -> pd.DataFrame:
+    runs: DataFrame, recipe: Any, other: Any = None, *, column: str = "cost", paired: bool = False
+) -> DataFrame:
     """Compare a recipe with another, or with each other one. It warns if they spent unequal numbers of evaluations.
 
     By default there is a row for each problem, from the two-sided Mann-Whitney test. With `paired`, there is one row
-    for all problems, from Wilcoxon's signed-rank test on each problem's mean (with one problem, on each seed).
+    for all problems, from Wilcoxon's signed-rank test on each problem's mean (with one problem, on each seed). Where
+    runs failed, the recipe with fewer failures is the lower.
 
     Returns
     -------
@@ -243,26 +377,49 @@ def compare(
         is Vargha and Delaney's A); `p`; and `p_holm`, corrected for all the table's rows.
     """
     import pandas as pd
+    from scipy import stats
 
+    others = [name for name in runs["recipe"].unique() if name != recipe] if other is None else [other]
+    runs = pd.concat([_runs_of(runs, "recipe", name) for name in (recipe, *others)])
     rows = []
-    others = _others(runs, recipe, other)
     for problem, group in [("all", runs)] if paired else runs.groupby("problem", sort=False):
-        samples = {name: part[column].to_numpy(np.float64) for name, part in group.groupby("recipe", sort=False)}
+        samples = {name: _rounded(part[column].dropna()) for name, part in group.groupby("recipe", sort=False)}
         for name in (name for name in others if name in samples and recipe in samples):
-            ours, theirs = _pairs(group, recipe, name, column) if paired else (samples[recipe], samples[name])
-            effect, p = (_signed_ranks if paired else _rank_sums)(_rounded(ours), _rounded(theirs))
-            rows.append((problem, recipe, name, np.median(ours), np.median(theirs), effect, p))
-    if column not in ("evaluations", "seconds", "generations", "found_at"):
-        _warn_of_budgets(runs[runs["recipe"].isin([recipe, *others])])
+            if paired:
+                ours, theirs = _pairs(group, column, "recipe", recipe, name)
+                leads = np.subtract(*_pairs(group, column, "recipe", name, recipe, ranked=True))
+                effect = (np.sign(leads).mean() + 1) / 2
+                p = stats.wilcoxon(leads[leads != 0]).pvalue if leads.any() else 1
+            else:
+                ours, theirs = samples[recipe], samples[name]
+                wins, p = stats.mannwhitneyu(theirs, ours)
+                effect = wins / (len(ours) * len(theirs))
+                p = 1 if effect == 0.5 else p
+            rows.append((problem, recipe, name, np.median(ours), np.median(theirs), effect, float(p)))
     table = pd.DataFrame(rows, columns=["problem", "recipe", "other", "median", "other_median", "effect", "p"])
+    if table.empty or table["effect"].isna().any():
+        raise ValueError(f"{recipe!r} needs a rival with values of {column!r} on the same problems and seeds.")
+    if column not in ("evaluations", "seconds", "generations", "found_at"):
+        _warn_of_budgets(runs)
     return table.assign(p_holm=holm(table["p"])).set_index(["problem", "recipe", "other"])
 
 
-def ranks(runs: pd.DataFrame, column: str = "cost") -> pd.DataFrame:
-    """Each recipe's mean rank across the problems, 1 being lowest; and `p`, Friedman's test that they do not differ."""
+def holm(p_values: ArrayLike) -> Floats:
+    """Holm's (1979) step-down correction, which scipy lacks."""
+    p = np.asarray(p_values, dtype=np.float64)
+    order = p.argsort()
+    return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)[order.argsort()]
+
+
+def ranks(runs: DataFrame, column: str = "cost") -> DataFrame:
+    """Each recipe's mean rank across the problems, 1 being lowest; and `p`, Friedman's test that they do not differ.
+
+    Where runs failed, the recipe with fewer failures ranks first.
+    """
     from scipy import stats
 
-    means = runs.groupby(["problem", "recipe"], sort=False)[column].mean().unstack("recipe")
+    costs = runs.set_index(["problem", "recipe"])[column].astype(float)
+    means = costs.clip(upper=_penalty(costs)).groupby(level=[0, 1], sort=False).mean().unstack()
     if len(means) < 2 or means.shape[1] < 3 or means.isna().any(axis=None):
         raise ValueError("Ranks need three or more recipes, each run on the same two or more problems. See compare.")
     places = means.apply(_rounded).rank(axis="columns")
@@ -271,81 +428,42 @@ def ranks(runs: pd.DataFrame, column: str = "cost") -> pd.DataFrame:
     return places.mean().sort_values(kind="stable").to_frame("mean_rank").assign(p=p)
 
 
-def at_budget(runs: pd.DataFrame, *, evaluations: int | None = None, seconds: float | None = None) -> pd.DataFrame:
+def at_budget(
+    runs: DataFrame, *, evaluations: int | str | None = None, seconds: float | str | None = None
+) -> DataFrame:
     """Cut every run of a sweep with `measure=study.trace` at one number of evaluations, or of seconds.
 
-    `cost` becomes the best that the run had by then, and inf if generation 0 was not done. A function that reports no
+    In place of a number, a recipe's name stands for what that recipe spent on the same problem and seed. `cost`
+    becomes the best that the run had by then, and inf if generation 0 was not done. A function that reports no
     evaluations is not cut by them. It warns if a recipe's own limit stopped it well short of the budget.
     """
     if (evaluations is None) == (seconds is None) or "trace" not in runs or "gap" in runs:
         raise ValueError(
             "at_budget takes evaluations= or seconds=, and a sweep with measure=study.trace, before with_gaps."
         )
-    unit = "seconds" if evaluations is None else "evaluations"
-    budget = check_number(unit, seconds if evaluations is None else evaluations, above=0)
+    unit, given = ("seconds", seconds) if evaluations is None else ("evaluations", evaluations)
+    if isinstance(given, str):
+        keys = ["problem", "seed"]
+        budgets = runs[keys].merge(_runs_of(runs, "recipe", given), on=keys, how="left")[unit].to_numpy()
+    else:
+        budgets = np.full(len(runs), check_number(unit, given, above=0))
     spent = runs["trace_seconds"] if evaluations is None else [[step[1] for step in steps] for steps in runs["trace"]]
-    kept = [
-        [step for step, used in zip(steps, each, strict=True) if not used > budget]
-        for steps, each in zip(runs["trace"], spent, strict=True)
-    ]
-    is_short = runs["stop_reason"].str.startswith("max_") & (runs[unit] * UNEQUAL_BUDGETS < budget)
+    counts = [np.sum(~np.greater(each, budget)) for each, budget in zip(spent, budgets, strict=True)]
+    kept = {
+        name: [steps[:count] for steps, count in zip(runs[name], counts, strict=True)]
+        for name in ("trace", "trace_seconds")
+    }
+    is_short = runs["stop_reason"].str.startswith("max_") & (runs[unit] * UNEQUAL_BUDGETS < budgets)
     if is_short.any():
         names = list(runs["recipe"][is_short].unique())
-        warnings.warn(f"The budgets differ: the limits of {names} stop them short of {budget:g} {unit}.", stacklevel=2)
-    cut = runs.assign(
-        trace=kept,
-        trace_seconds=[times[: len(steps)] for times, steps in zip(runs["trace_seconds"], kept, strict=True)],
-        cost=[steps[-1][2] if steps else math.inf for steps in kept],
-        found_at=[steps[-1][1] if steps else math.nan for steps in kept],
-        **{unit: runs[unit].clip(upper=budget)},
-    )
+        warnings.warn(f"The budgets differ: the limits of {names} stop them short of {unit}={given!r}.", stacklevel=2)
+    _, found_at, cost = np.array([steps[-1] if steps else [0, math.nan, math.inf] for steps in kept["trace"]]).T
+    cut = runs.assign(**kept, cost=cost, found_at=found_at, **{unit: np.minimum(runs[unit], budgets)})
     cut.attrs["budget"] = unit
     return cut
 
 
-def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's (1979) step-down correction, which scipy lacks."""
-    p = np.asarray(p_values, dtype=np.float64)
-    order = p.argsort()
-    corrected = np.empty_like(p)
-    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(corrected, 1)
-
-
-def _others(runs: pd.DataFrame, recipe: Any, other: Any = None) -> list[Any]:
-    names = list(runs["recipe"].unique())
-    others = [name for name in names if name != recipe] if other is None else [other]
-    if not others or any(name not in names for name in (recipe, *others)):
-        raise ValueError(f"Name two of the recipes {names}, but got {recipe!r} and {other!r}.")
-    return others
-
-
-def _pairs(runs: pd.DataFrame, one: Any, other: Any, column: str) -> NDArray[np.float64]:
-    """Two rows, with a column for each problem or, if there is only one, for each seed."""
-    unit = "problem" if runs["problem"].nunique() > 1 else "seed"
-    means = runs.groupby([unit, "recipe"], sort=False)[column].mean().unstack("recipe")[[one, other]].dropna()
-    if means.empty:
-        raise ValueError(f"{one!r} and {other!r} share no {unit} with a value of {column!r}, so they cannot be paired.")
-    return np.asarray(means, dtype=np.float64).T
-
-
-def _rank_sums(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[float, float]:
-    from scipy import stats
-
-    test = stats.mannwhitneyu(theirs, ours)
-    effect = test.statistic / (len(ours) * len(theirs))
-    return effect, 1.0 if effect == 0.5 else test.pvalue
-
-
-def _signed_ranks(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[float, float]:
-    from scipy import stats
-
-    differ = ours != theirs
-    p = stats.wilcoxon(ours[differ] - theirs[differ]).pvalue if differ.any() else 1.0
-    return float(np.mean(ours < theirs) + np.mean(~differ) / 2), p
-
-
-def _warn_of_budgets(runs: pd.DataFrame) -> None:
+def _warn_of_budgets(runs: DataFrame) -> None:
     if "evaluations" not in runs or "budget" in runs.attrs:
         return
     if "stop_reason" in runs:  # Such runs had the clock for a budget, or needed no more.
@@ -357,8 +475,3 @@ def _warn_of_budgets(runs: pd.DataFrame) -> None:
             f"{spent.idxmin()!r} {spent.min():,.0f}. Cut the runs at one budget with study.at_budget.",
             stacklevel=3,
         )
-
-
-def _rounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Twelve significant digits, so that rounding error is a tie and not a win."""
-    return np.array([float(f"{value:.12g}") for value in values])

@@ -1,25 +1,34 @@
-"""Finished runs in a SQLite file."""
+"""Finished runs in a SQLite file, with what they read."""
 
 from __future__ import annotations
 
+import ast
+import hashlib
 import json
+import math
+import os
 import platform
+import re
+import secrets
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from importlib.metadata import version
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache, lru_cache
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gaworkbench._files import FilePath
-from gaworkbench.study.workers import Job, Row
+from gaworkbench._workers import is_own
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = "2"  # Format 1 had bare NaN and Infinity in `outcome`, and no CHECKS.
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -33,8 +42,9 @@ _SCHEMA = f"""
     COMMIT;
 """
 LOCK_SECONDS = 10  # Another sweep holds the lock for milliseconds.
+CHECKS = "\0checks"  # In a row, and not in the table: the run's first steps, and the files and modules that it used.
 _TAG = "\0kind"
-_CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (dict, tuple, set, frozenset)}
+_KINDS: dict[str, type] = {kind.__name__: kind for kind in (dict, tuple, set, frozenset, float)}
 _FAULTS = {
     "BUSY": "is locked by another program. Close that program, or name another file",
     "READONLY": "is read-only. Copy it to a folder that you can write to",
@@ -43,56 +53,112 @@ _FAULTS = {
     "CANTOPEN": "cannot be opened: it is a folder, or its folder is read-only. Name another file",
     "CORRUPT": "is damaged. Name another file",
 }
-Keys = Mapping[tuple[Any, Any], str]
+_NOT_DATA = re.compile(r"\.(py|pyc|nbi|nbc)$|site-packages|^/(proc|sys)/")
+_IS_INPUT: ContextVar[dict[str, bool] | None] = ContextVar("opened files", default=None)
+_add_hook_once = cache(sys.addaudithook)
+_distributions = cache(metadata.packages_distributions)
 
 
-def versions() -> dict[str, str]:
-    """The versions that a result may depend on."""
-    libraries = ("gaworkbench", "numpy", "numba", "scipy", "networkx", "pandas")
-    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
+def versions(libraries: Iterable[str] = ()) -> dict[str, str]:
+    """The versions of Python, of the libraries that every result depends on, and of those named that are installed."""
+    found = {"python": platform.python_version()}
+    for name in ("gaworkbench", "numpy", "numba", "scipy", "networkx", "pandas", *sorted(libraries)):
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+@contextmanager
+def watching() -> Iterator[dict[str, set[str]]]:
+    """Once the block has ended, the dict has the `files` that it only read, and the `modules` that it could use."""
+    _add_hook_once(_note_file)
+    used, files = dict[str, set[str]](), dict[str, bool]()
+    token = _IS_INPUT.set(files)
+    try:
+        yield used
+    finally:
+        _IS_INPUT.reset(token)
+    used["modules"], sources = _imported(len(sys.modules))
+    used["files"] = sources | {file for file in files if files[file] and Path(file).is_file()}
+
+
+def _note_file(event: str, details: tuple[Any, ...]) -> None:
+    files = _IS_INPUT.get() if event in ("open", "sqlite3.connect") else None
+    if files is not None and not isinstance(details[0], int):
+        file = os.fsdecode(details[0])
+        is_written = event == "open" and details[2] & os.O_CREAT
+        files[file] = files.get(file, True) and not is_written and not _NOT_DATA.search(file)
+
+
+@lru_cache(maxsize=1)
+def _imported(count: int) -> tuple[set[str], set[str]]:
+    """The packages in this process, and the files of the user's modules, while there are that many modules."""
+    modules = sys.modules.copy()
+    packages = set(filter(str.isidentifier, modules)) - sys.stdlib_module_names
+    return packages, {str(module.__file__) for name, module in modules.items() if is_own(name)}
+
+
+def _digest(file: str) -> str | None:
+    """Of a file's content; for Python, without its comments and layout."""
+    with suppress(OSError, SyntaxError), Path(file).open("rb") as content:
+        if file.endswith(".py"):
+            return hashlib.sha256(ast.dump(ast.parse(content.read())).encode()).hexdigest()
+        return hashlib.file_digest(content, "sha256").hexdigest()
+    return None
 
 
 class Store:
-    """Rows are only ever added, each batch in one transaction, so a crash loses no finished run."""
+    """No row is ever deleted, and each addition is one transaction, so a crash loses no finished run."""
 
     def __init__(self, path: FilePath, create: bool = True) -> None:
-        self.path, self.versions = Path(path).expanduser(), json.dumps(versions())
+        self.path, self.digest, self.versions = Path(path).expanduser(), cache(_digest), cache(versions)
         if not (self.path.parent.is_dir() if create else self.path.is_file()):
             raise ValueError(f"{self.path.parent if create else path} does not exist, so the store cannot be opened.")
         with self._explained(), ExitStack() as on_failure:
             self.database = sqlite3.connect(self.path, timeout=LOCK_SECONDS)
             on_failure.callback(self.close)
-            if create and not self.database.execute("SELECT name FROM sqlite_master").fetchall():
+            if create and not self.query("SELECT name FROM sqlite_master"):
                 self.database.executescript(_SCHEMA)
-            found = dict(self.database.execute("SELECT name, value FROM meta")).get("format")
-            if found != str(FORMAT):
+            found = dict(self.query("SELECT name, value FROM meta")).get("format")
+            if found not in ("1", FORMAT):
                 raise ValueError(f"{path} has format {found}, and this gaworkbench reads {FORMAT}. Upgrade it.")
             on_failure.pop_all()
 
     def close(self) -> None:
         self.database.close()
 
-    def select(self, query: str, *values: object) -> list[Any]:
-        with self._explained():
-            return self.database.execute(query, values).fetchall()
-
-    def find(self, jobs: list[Job], keys: Keys) -> dict[Job, Row]:
-        query = "SELECT seed, outcome FROM runs WHERE fingerprint = ?"
-        stored = {pair: dict(self.select(query, key)) for pair, key in keys.items()}
-        return {job: _row(text) for job in jobs if (text := stored[job[:2]].get(job.seed))}
-
-    def add(self, rows: dict[Job, Row], keys: Keys) -> dict[Job, Row]:
-        """Store rows, and return them as they will be read back."""
-        texts = {job: json.dumps(_tagged(row)) for job, row in rows.items()}
+    def query(self, statement: str, *values: object) -> list[Any]:
         with self._explained(), self.database:
-            self.database.executemany(
-                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [
-                    (keys[job[:2]], job.seed, str(job.problem), str(job.recipe), job.repeat, text, self.versions)
-                    for job, text in texts.items()
-                ],
+            return self.database.execute(statement, values).fetchall()
+
+    def find(self, key: str) -> dict[int, Any]:
+        """The rows with this fingerprint, by seed; none if a file or a library that they used has changed."""
+        rows = {}
+        for seed, outcome, used in self.query("SELECT seed, outcome, versions FROM runs WHERE fingerprint = ?", key):
+            rows[seed], libraries = _row(outcome), json.loads(used)
+            files = rows[seed][CHECKS]["files"]
+            if libraries != self.versions(frozenset(libraries)) or files != {file: self.digest(file) for file in files}:
+                self.retire(key)
+                return {}
+        return rows
+
+    def retire(self, key: str) -> None:
+        """Keep these rows, under a fingerprint that nothing will match."""
+        self.query("UPDATE runs SET fingerprint = ? WHERE fingerprint = ?", f"{key}-{secrets.token_hex(4)}", key)
+
+    def add(self, runs: Iterable[tuple[str, Any, dict[str, Any]]]) -> None:
+        """Store each (fingerprint, job, row)."""
+        records = []
+        for key, job, row in runs:
+            checks = dict(row[CHECKS], files={file: self.digest(file) for file in row[CHECKS]["files"]})
+            used = frozenset(
+                name for module in checks.pop("modules") for name in _distributions().get(module, [module])
             )
-        return {job: _row(text) for job, text in texts.items()}
+            outcome, libraries = json.dumps(_tagged(row | {CHECKS: checks})), json.dumps(self.versions(used))
+            records.append((key, job.seed, str(job.problem), str(job.recipe), job.repeat, outcome, libraries))
+        with self._explained(), self.database:
+            self.database.execute("UPDATE meta SET value = ? WHERE name = 'format'", [FORMAT])
+            self.database.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", records)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -113,18 +179,22 @@ def read_store(path: FilePath) -> pd.DataFrame:
     with closing(Store(path, create=False)) as store:
         query = "SELECT problem, recipe, repeat, seed, outcome, fingerprint, versions FROM runs ORDER BY 1, 2, 6, 3"
         return pd.DataFrame(
-            Job(*job)._asdict() | _row(outcome) | {"fingerprint": key, "versions": json.loads(libraries)}
-            for *job, outcome, key, libraries in store.select(query)
-        )
+            dict(zip(("problem", "recipe", "repeat", "seed"), job, strict=True))
+            | _row(outcome)
+            | {"fingerprint": key, "versions": json.loads(libraries)}
+            for *job, outcome, key, libraries in store.query(query)
+        ).drop(columns=CHECKS, errors="ignore")
 
 
 def _tagged(value: Any) -> Any:
-    """A value as JSON can hold it. What JSON would change, such as a tuple, gets a tag that names its kind."""
+    """A value as JSON can hold it. What JSON lacks, such as a tuple or NaN, gets a tag that names its kind."""
     kind = type(value)
+    if kind is float and not math.isfinite(value):
+        return {_TAG: ["float", str(value)]}
     if value is None or kind in (bool, int, float, str):
         return value
     if kind in (np.bool_, np.int64, np.float64, np.str_):
-        return value.item()
+        return _tagged(value.item())
     if kind is list:
         return list(map(_tagged, value))
     if kind is dict and all(type(key) is str and key != _TAG for key in value):
@@ -132,7 +202,7 @@ def _tagged(value: Any) -> Any:
     if kind in (dict, tuple, set, frozenset):
         return {_TAG: [kind.__name__, list(map(_tagged, value.items() if kind is dict else value))]}
     if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in "biufU":
-        return {_TAG: ["array", [value.tolist(), value.dtype.str, value.shape]]}
+        return {_TAG: ["array", [_tagged(value.tolist()), value.dtype.str, value.shape]]}
     raise ValueError(
         f"measure returned a {kind.__name__}, which a store cannot keep. "
         "Return numbers, text, arrays, or lists, tuples, sets and dicts of those."
@@ -144,6 +214,6 @@ def _row(text: str) -> Any:
         if _TAG not in parts:
             return parts
         kind, content = parts[_TAG]
-        return np.array(*content[:2]).reshape(content[2])[()] if kind == "array" else _CONTAINERS[kind](content)
+        return np.array(*content[:2]).reshape(content[2])[()] if kind == "array" else _KINDS[kind](content)
 
     return json.loads(text, object_hook=untagged)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import csv
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gaworkbench._checks import check_count
 from gaworkbench._files import FilePath, save
-from gaworkbench.study.statistics import Interval
+from gaworkbench.study.statistics import SMALL_SAMPLE, Constant, Interval, estimate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,13 +43,36 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
             continue
         values = table[name].tolist()
         if f"{name}_low" in table:
-            values = list(map(Interval, values, table[f"{name}_low"], table[f"{name}_high"]))
+            counts = table.get("runs", [0] * len(table))
+            ends = zip(counts, values, table[f"{name}_low"], table[f"{name}_high"], strict=True)
+            values = [(Interval if count < SMALL_SAMPLE else Constant)(*each) for count, *each in ends]
         spec = _FORMATS.get(name, ".3g" if name in ("seconds", "p", "p_holm") else ".5g")
         heading = _HEADINGS.get(name, name) if "runs" in table else name
-        columns[str(heading).replace("_", " ")] = [
-            format(value, spec) if isinstance(value, float | Interval) else value for value in values
-        ]
+        columns[str(heading).replace("_", " ")] = [_shown(value, spec) for value in values]
     return pd.DataFrame(columns, index=table.index)
+
+
+def _shown(value: object, spec: str) -> object:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return format(value, spec) if isinstance(value, float | Interval) else value
+
+
+def tabulate(runs: pd.DataFrame, formats: Mapping[str, str], by: str = "recipe", **options: Any) -> pd.DataFrame:
+    """A table to display, with a row for each recipe (or value of `by`) and an `estimate` of each column.
+
+    `formats` gives the columns with their formats, such as `{"arrived": ".0%", "cost": ".1f"}`. The options are those
+    of `estimate`, such as `over="A*"`.
+    """
+    import pandas as pd
+
+    rival = "".join(f" {way} {options[way]}" for way in ("minus", "over", "beats") if way in options)
+    columns = {}
+    for column, spec in formats.items():
+        found = estimate(runs, column, by=by, **options)
+        texts = {name: "" if math.isnan(each.value) else format(each, spec) for name, each in found.items()}
+        columns[column.replace("_", " ") + rival] = texts
+    return pd.DataFrame(columns).rename_axis(columns=by)
 
 
 def to_csv(table: pd.DataFrame, path: FilePath | None = None) -> str:
@@ -94,8 +118,8 @@ def to_latex(
 
 
 def _with_digits(digits: int, value: object) -> object:
-    if not isinstance(value, float):
-        return value
+    if not isinstance(value, float) or math.isnan(value):
+        return _shown(value, "")
     return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e9 else f"{value:.{digits}g}"
 
 
