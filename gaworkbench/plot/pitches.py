@@ -27,7 +27,7 @@ from gaworkbench.plot.style import (
     plain,
     series,
 )
-from gaworkbench.soccer.dribbling import Dribble, along
+from gaworkbench.soccer.dribbling import Dribble
 from gaworkbench.soccer.match import GOAL_WIDTH, Match
 from gaworkbench.soccer.problem import Floats, Obstacle, Path, PathProblem, Point, Scene
 from gaworkbench.soccer.skills import SMALL_PITCH, Plan, SkillProblem
@@ -79,7 +79,7 @@ def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) ->
         mark_ends(ax, None, [scene.target_positions([time])[0]])
         ends = []
         for number, (name, run) in enumerate(named.items()):
-            style, here = series(number), along(run.positions, run.times, np.array([time]))
+            style, here = series(number), [[np.interp(time, run.times, axis) for axis in run.positions.T]]
             ax.plot(*np.vstack([run.positions[run.times < time], here]).T, linewidth=2, **style)
             is_over = time >= run.times[-1]
             mark(ax, here, "X" if is_over and run.collided else "o", style["color"], 9, markeredgecolor=INK, zorder=8)

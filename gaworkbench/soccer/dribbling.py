@@ -6,7 +6,7 @@ straight line, a potential field and any path GA.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from time import perf_counter
@@ -21,10 +21,12 @@ from gaworkbench._population import Costs, Genomes
 from gaworkbench.ga import GA, Result, evolve
 from gaworkbench.soccer.problem import (
     Floats,
+    Obstacle,
     PathProblem,
     Places,
     Scene,
     Slowness,
+    Track,
     check_bounded,
     check_genes,
     closest_share,
@@ -32,6 +34,7 @@ from gaworkbench.soccer.problem import (
     first_contact,
     norm,
     to_complex,
+    to_point,
     to_xy,
     unit,
     weighted_length,
@@ -82,7 +85,7 @@ class Dribble:
     @property
     def length(self) -> float:
         """The metres run."""
-        return float(distances(self.positions)[-1])
+        return float(abs(np.diff(to_complex(self.positions))).sum())
 
     @property
     def detour(self) -> float:
@@ -144,23 +147,23 @@ def dribble(
     elif not callable(planner):
         raise ValueError(f"The planner is a recipe such as soccer.PATH_IMPROVED, or a function, but got {planner!r}.")
 
-    times, positions, plans, plan_seconds = [0.0], [np.array(scene.start)], [], []
+    target = Obstacle(scene.target, REACH - SKIN, scene.target_velocity)
+    times, places, plans, plan_seconds = [0.0], [complex(*scene.start)], [], []
     touch, arrival = math.inf, 0 if math.dist(scene.start, scene.target) <= REACH else math.inf
     while min(touch, arrival, max_seconds) > times[-1]:
         now, end, began = times[-1], min((len(plans) + 1) * interval, max_seconds), perf_counter()
-        waypoints = ask(planner, scene.seen_at(now, positions[-1].tolist()), speed, end - now)
+        knots, waypoints = ask(planner, scene.seen_at(now, to_point(places[-1])), speed, end - now)
         plan_seconds.append(perf_counter() - began)
-        plans.append((now, waypoints))
-        knots = now + distances(waypoints) / speed
-        touch = first_touch(scene, waypoints, knots, end)
-        moments = np.append(knots[knots < end], end)
-        apart = along(waypoints, knots, moments) - scene.target_positions(moments)
-        arrival = first_contact(moments, to_complex(apart), REACH)
-        moments = np.unique(np.minimum(moments, min(touch, arrival)))[1:]
-        times.extend(moments)
-        positions.extend(along(waypoints, knots, moments))
+        plans.append((now, to_xy(waypoints)))
+        knots = now + knots
+        plan = knots, waypoints
+        touch, arrival = first_touch(scene.obstacles, plan, end), first_touch([target], plan, end)
+        end = min(touch, arrival, end)
+        moments = [*knots[(now < knots) & (knots < end)], end]
+        times += moments
+        places += list(np.interp(moments, *plan))
     outcome = "arrived" if arrival < touch else "collided" if touch < math.inf else "no way found"
-    return Dribble(scene, outcome, np.array(times), np.array(positions), plans, plan_seconds)
+    return Dribble(scene, outcome, np.array(times), to_xy(places), plans, plan_seconds)
 
 
 def cut_short(recipe: GA, generations: int | None) -> GA:
@@ -168,31 +171,26 @@ def cut_short(recipe: GA, generations: int | None) -> GA:
     return recipe if generations is None else recipe.replace(max_generations=check_count("generations", generations, 0))
 
 
-def ask(planner: Planner, scene: Scene, speed: float, seconds: float) -> Floats:
-    """The player's place, followed by the planner's waypoints."""
+def ask(planner: Planner, scene: Scene, speed: float, seconds: float) -> Track:
+    """The player's run from his place through the planner's waypoints."""
     waypoints = np.asarray(planner(scene, speed, seconds))
     if waypoints.dtype.kind not in "iuf" or waypoints.shape[1:] != (2,) or not (abs(waypoints) < 1e100).all():
         raise ValueError(f"A planner returns rows of finite x, y, but gave {waypoints.tolist()!r:.80}.")
-    return np.concatenate(([scene.start], waypoints))
+    return run_through(np.concatenate(([scene.start], waypoints)), speed)
 
 
-def distances(waypoints: Floats) -> Floats:
-    """How far along the way each waypoint lies."""
-    return np.append(0, norm(np.diff(to_complex(waypoints))).cumsum())
+def run_through(points: Floats, speed: float) -> Track:
+    places = to_complex(points)
+    return np.append(0, abs(np.diff(places)).cumsum() / speed), places
 
 
-def along(waypoints: Floats, knots: Floats, times: Floats) -> Floats:
-    """The places at `times` of one who passes the waypoints at `knots`."""
-    return to_xy(np.interp(times, knots, to_complex(waypoints)))
-
-
-def first_touch(scene: Scene, waypoints: Floats, knots: Floats, end: float) -> float:
-    """When one who passes the waypoints at `knots` first touches an obstacle; inf if he has not by `end`."""
+def first_touch(obstacles: Iterable[Obstacle], run: Track, end: float) -> float:
+    """When a run first touches one of these obstacles; inf if it has not by `end`."""
     touch = math.inf
-    for obstacle in scene.obstacles:
-        moments = np.unique(np.concatenate((knots, obstacle._legs[0], [end])).clip(knots[0], end))
-        apart = along(waypoints, knots, moments) - obstacle.positions(moments)  # Between moments, both run straight.
-        touch = min(touch, first_contact(moments, to_complex(apart), obstacle.radius + SKIN))
+    for obstacle in obstacles:
+        moments = np.sort(np.append(run[0], obstacle.track[0])).clip(run[0][0], end)  # Between them, both run straight.
+        apart = np.interp(moments, *run) - np.interp(moments, *obstacle.track)
+        touch = min(touch, first_contact(moments, apart, obstacle.radius + SKIN))
     return touch
 
 
@@ -272,20 +270,18 @@ class Replanner:
         self.last = evolve(problem, recipe, seed=kernel_seed(self.rng))
         points: Floats = self.last.best.points
         if self.last.cost > 0:
-            knots, soon = distances(points) / speed, PATIENCE + seconds
-            touch = first_touch(scene, points, knots, knots[-1])
+            run, soon = run_through(points, speed), PATIENCE + seconds
+            touch = first_touch(scene.obstacles, run, run[0][-1])
             if touch < math.inf:
                 self.widening = min(MAX_WIDENING, 1.25 * self.widening)
-            if touch < soon < first_touch(scene, points[:1], knots[:1], soon):
+            if touch < soon < first_touch(scene.obstacles, run_through(points[:1], speed), soon):
                 return points[:1]
         return points[1:]
 
 
 def carry_over(old: PathProblem, paths: Genomes, new: PathProblem) -> Genomes:
     """For each path on the old lattice, the genes of the nearest path on the new one."""
-    genes = np.zeros((len(paths), old.lines + 2), np.int64)
-    genes[:, 1:-1] = paths
-    places = old._layers[np.arange(old.lines + 2), genes] - complex(*new.scene.start)
+    places = old._layers[range(old.lines + 2), np.pad(paths, ((0, 0), (1, 1)))] - complex(*new.scene.start)
     shares = np.maximum.accumulate((places / new._way).real, axis=1)  # np.interp needs them in order.
     lines, offsets = np.arange(1, new.lines + 1) / (new.lines + 1), (places / new._step_down).real
     return new._nearest_genes(np.array([np.interp(lines, *path) for path in zip(shares, offsets, strict=True)]))

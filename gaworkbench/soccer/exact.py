@@ -86,12 +86,10 @@ def best_path(problem: PathProblem) -> Path:
 
 def _shortest(steps: list[Floats], tolls: Floats) -> Genomes:
     """Dynamic programming, line by line. A point that is shut has an infinite toll."""
-    lengths, came_from = tolls[0], []
-    for step, toll in zip(steps, tolls[1:], strict=True):
+    lengths, paths = tolls[0], np.zeros((tolls.shape[1], len(steps)), int)  # The shortest way to each point of a line.
+    for line, step in enumerate(steps):
         ways = lengths[:, None] + step
-        came_from.append(ways.argmin(axis=0))
-        lengths = ways.min(axis=0) + toll
-    genes = [0]
-    for previous in came_from[:0:-1]:
-        genes.append(previous[genes[-1]])
-    return np.array(genes[:0:-1])
+        came_from = ways.argmin(axis=0)
+        lengths, paths = ways.min(axis=0) + tolls[line + 1], paths[came_from]
+        paths[:, line] = came_from
+    return paths[0, 1:]

@@ -12,7 +12,16 @@ import numpy as np
 
 from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath, Table, TableSource, bundled_file, read_table, read_text, save, source_name
-from gaworkbench.soccer.problem import MAX_OBSTACLES, Obstacle, Patch, Point, Scene, check_bounded, check_point, to_xy
+from gaworkbench.soccer.problem import (
+    MAX_OBSTACLES,
+    Obstacle,
+    Patch,
+    Point,
+    Scene,
+    check_bounded,
+    check_point,
+    to_point,
+)
 from gaworkbench.soccer.skills import FULL_PITCH
 
 if TYPE_CHECKING:
@@ -174,8 +183,8 @@ def read_tracking(
             "Pass a smaller radius=, or another player= or frame=."
         )
     obstacles = [_obstacle(tracks[name], frame, frame_rate, radius) for name in defenders(player)]
-    target = to_xy(ball.place.iloc[-1]).tolist() if target is None else target
-    return Scene(to_xy(places[player]).tolist(), target, obstacles)
+    target = to_point(ball.place.iloc[-1]) if target is None else target
+    return Scene(to_point(places[player]), target, obstacles)
 
 
 def _one_play(table: Table, play: str | None) -> Table:
@@ -235,5 +244,5 @@ def _obstacle(track: pd.DataFrame, frame: float, frame_rate: float, radius: floa
     frames = np.append(frame, track.frame[track.frame > frame])
     places, times = np.interp(frames, track.frame, track.place), (frames - frame) / frame_rate
     with np.errstate(all="ignore"):  # Obstacle refuses what overflows.
-        velocity, *later = to_xy([*np.diff(places) / np.diff(times), 0]).tolist()
-    return Obstacle(to_xy(places[0]).tolist(), radius, velocity, list(zip(times[1:].tolist(), later, strict=True)))
+        velocity, *later = map(to_point, [*np.diff(places) / np.diff(times), 0])
+    return Obstacle(to_point(places[0]), radius, velocity, list(zip(times[1:].tolist(), later, strict=True)))

@@ -14,7 +14,7 @@ from gaworkbench._checks import check_count, check_seed
 from gaworkbench._files import bundled
 from gaworkbench._jit import Stream, allocating_subkernel, kernel, kernel_seed, new_stream, random_float, subkernel
 from gaworkbench.ga import GA, evolve
-from gaworkbench.soccer.dribbling import Planner, Replanner, along, ask, cut_short, distances, straight_run
+from gaworkbench.soccer.dribbling import Planner, Replanner, ask, cut_short, straight_run
 from gaworkbench.soccer.problem import (
     Floats,
     Obstacle,
@@ -42,6 +42,7 @@ from gaworkbench.soccer.skills import (
 )
 
 MAX_SECONDS = 5400
+PATH_SETTINGS = PathProblem(Scene((0, 0), (0, 0)))  # A path recipe gets the default weights and lattice.
 END, TOUCH, GOAL_WIDTH = 25.0, 16.0, 6.0  # The x of the small pitch's end lines, and the y of its touchlines.
 FORMATION = (-1 + 0j, -7 + 8j, -7 - 8j, -15 + 0j)
 FACING = (1, -1)  # A half turn of the pitch lets the away side, too, attack towards +x.
@@ -169,16 +170,16 @@ def play(home: Team | str, away: Team | str, *, seed: int | None = None, seconds
     game["skills"], stream = RUSH, new_stream(kernel_seed(rng))
     weights = np.array([team.skills if isinstance(team.skills, tuple) else HAND_SET for team in teams])
     pauses = any(not isinstance(team.skills, tuple) or team.paths is not straight_run for team in teams)
-    planners: dict[int, Planner] = {}  # Each possession starts afresh.
+    planners: dict[int, Any] = {}  # Each possession starts afresh.
     while _advance(game, log, weights, pauses, stream):
         for side, team in enumerate(teams):
             if not isinstance(team.skills, tuple):
                 _ask_for_skills(game, side, team, rng)
         team, possession = teams[game["attackers"]], game["possession"]
         if game["skills"][game["holder"]] == RUSH and team.paths is not straight_run:
-            if possession not in planners:
-                planners = {possession: _planner(team, rng)}
-            _ask_for_route(game, planners[possession])
+            if possession not in planners and isinstance(team.paths, GA):
+                planners = {possession: Replanner(cut_short(team.paths, team.generations), PATH_SETTINGS, rng)}
+            _ask_for_route(game, planners.get(possession, team.paths))
     holders, skills, scores = (log[name].copy() for name in ("holder", "skills", "score"))
     times, positions = TICK * log["tick"], to_xy(log["positions"]).reshape(-1, 2, 4, 2)
     return Match(*teams, seed, times, positions, to_xy(log["ball"]), holders, skills.reshape(-1, 2, 4), scores)
@@ -190,12 +191,6 @@ def _check_team(team: Team | str) -> Team:
     if team not in list(TEAMS):
         raise ValueError(f"A team is a soccer.Team or one of {', '.join(map(repr, TEAMS))}, but got {team!r:.80}.")
     return TEAMS[team]
-
-
-def _planner(team: Team, rng: Generator) -> Planner:
-    if isinstance(team.paths, GA):
-        return Replanner(cut_short(team.paths, team.generations), PathProblem(Scene((0, 0), (0, 0))), rng)
-    return team.paths
 
 
 def _ask_for_skills(game: Game, side: int, team: Any, rng: Generator) -> None:
@@ -221,16 +216,15 @@ def _ask_for_route(game: Game, planner: Planner) -> None:
     here, opponents = places[side, game["holder"] % 4], zip(places[1 - side], moves[1 - side], strict=True)
     # No path avoids one who is already within reach.
     obstacles = [Obstacle(at, LEG, move / TICK) for at, move in opponents if math.dist(at, here) > LEG]
-    waypoints = ask(planner, Scene(here, (END, 0), obstacles), DRIBBLE, TICKS_A_DECISION * TICK)
-    route = along(waypoints, distances(waypoints), DRIBBLE * TICK * np.arange(1.0, 9))
-    game["route"] = FACING[side] * to_complex(route)
+    run = ask(planner, Scene(here, (END, 0), obstacles), DRIBBLE, TICKS_A_DECISION * TICK)
+    game["route"] = FACING[side] * np.interp(TICK * np.arange(1, 9), *run)
 
 
 # The rules, compiled.
 
 
 @kernel
-def _advance(game: Game, log: NDArray[Any], weights: Floats, pauses: bool, stream: Stream) -> bool:
+def _advance(game: Game, log: Game, weights: Floats, pauses: bool, stream: Stream) -> bool:
     """Play to the end or, if Python has a say, to the next decision. Return whether there is more to play."""
     if game.possession == 0:
         _kick_off(game, int(2 * random_float(stream)), stream)
@@ -308,7 +302,7 @@ def _kick(game: Game, stream: Stream) -> None:
     # A normal deviate, by Box and Muller's method.
     error = AIM * math.sqrt(-2 * math.log(1 - random_float(stream))) * math.cos(2 * math.pi * random_float(stream))
     game.ready_at[game.holder] = game.tick + RECOVERY
-    game.holder, game.ball_velocity = NO_ONE, speed * unit(way) * complex(math.cos(error), math.sin(error))
+    game.holder, game.ball_velocity = NO_ONE, speed * unit(way) * np.exp(1j * error)
 
 
 @subkernel

@@ -23,6 +23,7 @@ from gaworkbench._population import Costs, Genomes
 Point: TypeAlias = tuple[float, float]
 Floats: TypeAlias = NDArray[np.float64]
 Places: TypeAlias = NDArray[np.complex128]
+Track: TypeAlias = tuple[Floats, Places]  # Times, and where one is at each. In between he moves evenly.
 Slowness: TypeAlias = tuple[complex, float, float]  # A patch's centre and radius, and how many times its inside counts.
 
 MAX_OBSTACLES = 1000
@@ -61,11 +62,13 @@ def check_genes(genomes: object, length: int, values: int) -> Genomes:
     return rows
 
 
+def to_point(place: Any) -> Point:
+    return float(place.real), float(place.imag)
+
+
 def to_xy(places: Any) -> Floats:
-    """Complex points as a read-only array, whose last axis is x, y."""
-    points = np.array(places, complex, order="C")[..., None].view(float)
-    points.flags.writeable = False
-    return points
+    """Complex points as an array, whose last axis is x, y."""
+    return np.array(places, order="C")[..., None].view(float)
 
 
 def to_complex(points: Any) -> Any:
@@ -84,8 +87,8 @@ class Obstacle:
 
     Examples
     --------
-    >>> Obstacle((20, 1), velocity=(0, -1), turns=[(2, (1, 0))]).positions([0, 2, 5]).tolist()
-    [[20.0, 1.0], [20.0, -1.0], [23.0, -1.0]]
+    >>> Obstacle((20, 1), velocity=(0, -1), turns=[(2, (1, 0))]).seen_at(5)
+    Obstacle(position=(23.0, -1.0), radius=2.0, velocity=(1.0, 0.0))
     """
 
     position: Point
@@ -107,22 +110,17 @@ class Obstacle:
         )
 
     @cached_property
-    def _legs(self) -> tuple[Floats, Floats, Floats]:
-        """When and where each straight leg begins, and its velocity."""
-        times, velocities = map(np.array, zip((0.0, self.velocity), *self.turns, strict=True))
-        return times, np.cumsum([self.position, *velocities[:-1] * np.diff(times)[:, None]], axis=0), velocities
-
-    def positions(self, times: Sequence[float] | Floats) -> Floats:
-        """Where the defender is at each of these times, as rows of x, y."""
-        begins, origins, velocities = self._legs
-        leg = begins[1:].searchsorted(times, "right")
-        return np.asarray(origins[leg] + velocities[leg] * (times - begins[leg])[:, None])
+    def track(self) -> Track:
+        """When and where each straight leg begins. The last one outlasts any run."""
+        starts, velocities = zip((0.0, self.velocity), *self.turns, strict=True)
+        times = np.array([*starts, 2**30])
+        return times, np.cumsum([complex(*self.position), *to_complex(velocities) * np.diff(times)])
 
     def seen_at(self, time: float) -> Obstacle:
         """What an onlooker knows at that time: the position and the velocity."""
-        begins, _, velocities = self._legs
-        velocity = velocities[begins[1:].searchsorted(time, "right")]
-        return Obstacle(self.positions([time])[0].tolist(), self.radius, velocity.tolist())
+        turned = self.track[0][1:-1].searchsorted(time, "right")
+        velocity = self.turns[turned - 1][1] if turned else self.velocity
+        return Obstacle(to_point(np.interp(time, *self.track)), self.radius, velocity)
 
 
 @dataclass(frozen=True)
@@ -192,7 +190,7 @@ class Scene:
         closing = math.sqrt(discriminant) - away if discriminant >= 0 else 0
         if closing > 1e-6 * squared:
             target += velocity * squared / closing
-        return target.real, target.imag
+        return to_point(target)
 
     def __repr__(self) -> str:
         count, patch = len(self.obstacles), ", a slow patch" if self.delayed else ""
@@ -223,16 +221,16 @@ def generate(defenders: int = 4, *, seed: int | None = None, moving: bool = True
     swerve = math.radians(check_bounded("swerve", swerve, least=0)) * moving
     rng = np.random.default_rng(check_seed(seed))
     drift = cmath.rect(*rng.uniform(0, (1.5 * moving, math.tau)))
-    empty = Scene((0, 0), (50, 0), target_velocity=to_xy(drift).tolist())
+    empty = Scene((0, 0), (50, 0), target_velocity=to_point(drift))
     run, obstacles = complex(*empty.meeting_point(7)), []
     for _ in range(defenders):
         radius, pace, heading, share, aside = rng.uniform((2, 2, 0, 0.2, -4), (3, 5, math.tau, 0.85, 4))
         velocity = cmath.rect(pace * moving, heading)
         position = share * (run - velocity * abs(run) / 7) + 1j * aside
         position *= max(1, (radius + 1) / abs(position))  # Clear of the start.
-        swerved = to_xy(velocity * np.exp(1j * swerve * rng.normal(size=15).cumsum())).tolist()
+        swerved = to_xy(velocity * np.exp(1j * swerve * rng.normal(size=15).cumsum()))
         turns = list(enumerate(swerved, 1)) if swerve else []
-        obstacles.append(Obstacle(to_xy(position).tolist(), radius, to_xy(velocity).tolist(), turns))
+        obstacles.append(Obstacle(to_point(position), radius, to_point(velocity), turns))
     return replace(empty, obstacles=obstacles)
 
 
@@ -335,7 +333,7 @@ class PathProblem:
         layers[1:-1] += (np.arange(self.points) - (self.points - 1) / 2) * self._step_down
         return layers
 
-    @cached_property
+    @property
     def lattice(self) -> Floats:
         """The x and y of every point, with shape (lines, points, 2)."""
         return to_xy(self._layers[1:-1])

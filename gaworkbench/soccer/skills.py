@@ -153,7 +153,7 @@ class SkillProblem:
         receiver = score_options(players, ball, int(holder), state.pitch, bool(self.teamwork), HAND_SET, spots, scores)
         return spots, scores, receiver
 
-    @cached_property
+    @property
     def destinations(self) -> Floats:
         """Where each skill takes each player, with shape (players, 4, 2). One that cannot be used takes him nowhere."""
         return to_xy(self._options[0])

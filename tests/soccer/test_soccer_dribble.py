@@ -8,22 +8,30 @@ from hypothesis import strategies as st
 import gaworkbench as gw
 from gaworkbench import soccer
 from gaworkbench.soccer import PATH_IMPROVED, PATH_PAPER, Obstacle, PathProblem, Scene, dribble, straight_run
-from gaworkbench.soccer.dribbling import MovingProblem, carry_over, distances, first_touch
+from gaworkbench.soccer.dribbling import MovingProblem, carry_over, first_touch, run_through
 
 PLANNERS = {"straight": straight_run, "field": soccer.potential_field(), "paper": PATH_PAPER, "ours": PATH_IMPROVED}
 EVERY_PLANNER = pytest.mark.parametrize("planner", PLANNERS.values(), ids=PLANNERS)
+
+
+def places(obstacle, times):
+    """Where an obstacle is at these times: each change of velocity adds to its drift from then on."""
+    at, before = obstacle.position + np.outer(times, obstacle.velocity), obstacle.velocity
+    for time, velocity in obstacle.turns:
+        at, before = at + np.outer((times - time).clip(0), np.subtract(velocity, before)), velocity
+    return at
 
 
 def gaps(scene, knots, points, samples=20_000):
     """The distance to the nearest obstacle's edge, by dense sampling."""
     times = np.linspace(0, knots[-1], samples)
     player = np.column_stack([np.interp(times, knots, column) for column in points.T])
-    return np.min([np.hypot(*(player - each.positions(times)).T) - each.radius for each in scene.obstacles], axis=0)
+    return np.min([np.hypot(*(player - places(each, times)).T) - each.radius for each in scene.obstacles], axis=0)
 
 
 def is_touched(problem, path):
-    knots = distances(path.points) / problem.speed
-    return first_touch(problem.scene, path.points, knots, knots[-1]) < math.inf
+    run = run_through(path.points, problem.speed)
+    return first_touch(problem.scene.obstacles, run, run[0][-1]) < math.inf
 
 
 @EVERY_PLANNER
@@ -69,7 +77,7 @@ def test_the_foreseen_cost_agrees_with_dense_sampling(seed):
     knots = np.append(0, np.hypot(*np.diff(path.points, axis=0).T).cumsum() / 7)
     times = np.linspace(knots[:-1], knots[1:], 2000).ravel()
     player = np.column_stack([np.interp(times, knots, column) for column in path.points.T])
-    rooms = [((player - each.positions(times)) ** 2).sum(axis=1) - each.radius**2 for each in problem.scene.obstacles]
+    rooms = [((player - places(each, times)) ** 2).sum(axis=1) - each.radius**2 for each in problem.scene.obstacles]
     least = np.min(rooms, axis=0).reshape(2000, -1).min(axis=0)  # Of each segment.
     if least.min() > 0:
         shortfall = ((9 - least).clip(0) ** 2 / 9 / (1 + knots[:-1])).sum()

@@ -148,7 +148,8 @@ def test_the_last_row_play_keeps_its_two_scales_and_can_be_dribbled(public_data)
     rows = pd.read_csv(path).query("team == 'defense'")
     recorded = {tuple((track[["x", "y"]] * [1.05, 0.68]).round(6).stack()) for _, track in rows.groupby("player")}
     times = np.arange(0, 193, 4) / 20
-    assert {tuple(each.positions(times).round(6).ravel()) for each in scene.obstacles} == recorded
+    seen = [[each.seen_at(time).position for time in times] for each in scene.obstacles]
+    assert {tuple(np.round(track, 6).ravel()) for track in seen} == recorded
     assert (*scene.start, *scene.target) == pytest.approx((47.17, 65.65, -0.71, 33.29), abs=0.01)
     assert soccer.dribble(scene, soccer.PATH_IMPROVED, seed=1).arrived
 
