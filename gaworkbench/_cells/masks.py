@@ -11,16 +11,19 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from gaworkbench._jit import kernel, kernel_seed, subkernel
+from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float, subkernel
 
 Cell: TypeAlias = tuple[int, int]  # x (the column), then y (the row), from the top left.
 Mask: TypeAlias = NDArray[np.bool_]  # Indexed [y, x].
 Terrain: TypeAlias = NDArray[np.uint8]  # What the kernels see: WALL, FLOOR or SLOW, inside a frame of WALL.
+Prices: TypeAlias = NDArray[np.float64]  # The cost of a unit of length in each cell; infinite in a wall.
 
 WALL, FLOOR, SLOW = 0, 1, 2
 STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 MAX_SIDE = 4096
 COLOURS = {"free": "#f7f7f4", "wall": "#3b4048", "slow": "#dcc08e", "start": "#009e73", "goal": "#d55e00"}
+DEAR, CHEAP = "#a6d8a0", "#cfb8dc"  # Terrain.
+IN_PIXELS = "If the point is in pixels, divide it by the tile size and round down, or take it from grid.points."
 PICTURE_SIDE = 400  # Pixels. A small map is enlarged to about this size.
 
 
@@ -100,6 +103,8 @@ def check_cell(name: str, value: Any, free: Mask) -> Cell:
         mend = f"The nearest free cell is ({columns[nearest]}, {rows[nearest]})."
     else:
         mend = "The map has no free cell at all."
+    if x >= width or y >= height:
+        mend += f" {IN_PIXELS}"
     raise ValueError(f"{name}={(x, y)} {fault}. {mend}")
 
 
@@ -110,24 +115,25 @@ def _whole_pair(name: str, value: Any) -> Cell:
             return int(x), int(y)
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"{name} is a cell (x, y) of two whole numbers, such as (3, 4), but got {value!r}.")
+    raise ValueError(f"{name} is a cell (x, y) of two whole numbers, such as (3, 4), but got {value!r}. {IN_PIXELS}")
 
 
-def picture(free: Mask, slow: Mask | None = None, start: Cell | None = None, goals: list[Cell] | None = None) -> bytes:
-    """Draw a map as a PNG, with a disc on the start and a square on each goal."""
+def picture(free: Mask, slow: Mask, start: Cell | None, goals: list[Cell], costs: ArrayLike = 1.0) -> bytes:
+    """Draw a map as a PNG, with a disc on the start and a square on each goal. Terrain is shown dear or cheap."""
     from PIL import Image, ImageColor, ImageDraw
 
-    kinds = np.where(free, 0 if slow is None else 2 * slow.view(np.uint8), 1).astype(np.uint8)
-    image = Image.fromarray(kinds)
-    image.putpalette([level for colour in COLOURS.values() for level in ImageColor.getrgb(colour)])
+    layers = [~free, slow, np.greater(costs, 1), np.less(costs, 1)]
+    image = Image.fromarray(np.select(layers, np.arange(1, 5, dtype=np.uint8), np.uint8(0)))
+    ground = *(COLOURS[kind] for kind in ("free", "wall", "slow")), DEAR, CHEAP
+    image.putpalette([level for colour in ground for level in ImageColor.getrgb(colour)])
     scale = min(32, max(1, PICTURE_SIDE // max(free.shape)))
     image = image.resize((scale * image.width, scale * image.height), Image.Resampling.NEAREST)
     pen = ImageDraw.Draw(image)
     radius = max(0.38 * scale, max(image.size) / 120)
     marks = [(pen.ellipse, "start", start)] if start else []
-    for shape, kind, (x, y) in [*marks, *((pen.rectangle, "goal", goal) for goal in goals or [])]:
+    for shape, kind, (x, y) in [*marks, *((pen.rectangle, "goal", goal) for goal in goals)]:
         across, down = scale * (x + 0.5), scale * (y + 0.5)
-        shape((across - radius, down - radius, across + radius, down + radius), fill=list(COLOURS).index(kind))
+        shape((across - radius, down - radius, across + radius, down + radius), fill=COLOURS[kind])
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()
@@ -163,45 +169,46 @@ class Value:
         return tuple((part.shape, part.tobytes()) if isinstance(part, np.ndarray) else part for part in parts)
 
 
-# The step rule, compiled. Cell (x, y) is `terrain[y + 1, x + 1]`, inside a frame of wall.
+# The step rule, compiled. Cell (x, y) is `prices[y + 1, x + 1]`: a frame of wall spares every loop a test of bounds.
+
+
+def prices_of(free: Mask, costs: NDArray[np.float64], delayed: Mask, delay_weight: float) -> Prices:
+    prices = np.full(np.add(free.shape, 2), math.inf)
+    inside = prices[1:-1, 1:-1]
+    np.copyto(inside, costs, where=free)
+    inside[delayed] *= delay_weight
+    return prices
 
 
 @subkernel
-def step_cost(terrain: Terrain, x: int, y: int, dx: int, dy: int, slow_weight: float) -> float:
-    """The step rule: what a step from a free cell to a neighbour costs, or infinity if it touches a wall."""
-    here, there = ground(terrain, x + 1, y + 1), ground(terrain, x + 1 + dx, y + 1 + dy)
-    beside = min(ground(terrain, x + 1 + dx, y + 1), ground(terrain, x + 1, y + 1 + dy))
-    slow_share = ((here == SLOW) + (there == SLOW)) / 2
-    cost = (math.sqrt(2) if dx * dy else 1.0) * (1 + (slow_weight - 1) * slow_share)
-    return cost if min(there, beside) != WALL else math.inf
+def price(prices: Prices, x: int, y: int) -> float:
+    return float(prices[np.uintp(y + 1), np.uintp(x + 1)])  # Unsigned, or numba tests each index for being negative.
 
 
 @subkernel
-def ground(terrain: Terrain, column: int, row: int) -> int:
-    return int(terrain[np.uintp(row), np.uintp(column)])  # Unsigned, or numba tests each index for being negative.
+def step_cost(prices: Prices, x: int, y: int, dx: int, dy: int) -> float:
+    """What a step to a neighbour costs, half in each cell, or infinity if it touches a wall."""
+    cost = (price(prices, x, y) + price(prices, x + dx, y + dy)) * (math.sqrt(0.5) if dx * dy else 0.5)
+    return cost if price(prices, x + dx, y) + price(prices, x, y + dy) < math.inf else math.inf
 
 
-def list_steps(terrain: Terrain, slow_weight: float) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def list_steps(prices: Prices) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Every legal step, as the offsets, targets and costs of a sparse matrix. Cell (x, y) is node y * width + x."""
-    nodes, room = (len(terrain) - 2) * (terrain.shape[1] - 2), len(STEPS) * np.count_nonzero(terrain)
-    offsets, targets, costs = np.zeros(nodes + 1, np.int32), np.empty(room, np.int32), np.empty(room)
-    _list_steps(terrain, slow_weight, offsets, targets, costs)
+    most = len(STEPS) * np.count_nonzero(prices < math.inf)
+    offsets, targets, costs = np.zeros(prices[1:-1, 1:-1].size + 1, np.int32), np.empty(most, np.int32), np.empty(most)
+    _list_steps(prices, offsets, targets, costs)
     return offsets, targets[: offsets[-1]], costs[: offsets[-1]]
 
 
 @kernel
-def _list_steps(
-    terrain: Terrain, slow_weight: float, offsets: NDArray[Any], targets: NDArray[Any], costs: NDArray[Any]
-) -> None:
-    width, edge = terrain.shape[1] - 2, 0
+def _list_steps(prices: Prices, offsets: NDArray[Any], targets: NDArray[Any], costs: NDArray[Any]) -> None:
+    width, edge = prices.shape[1] - 2, 0
     for node in range(len(offsets) - 1):
-        x, y = node % width, node // width
-        if ground(terrain, x + 1, y + 1) != WALL:
-            for dx, dy in STEPS:
-                cost = step_cost(terrain, x, y, dx, dy, slow_weight)
-                if cost < math.inf:
-                    targets[edge], costs[edge] = node + dy * width + dx, cost
-                    edge += 1
+        for dx, dy in STEPS:
+            cost = step_cost(prices, node % width, node // width, dx, dy)
+            if cost < math.inf:
+                targets[edge], costs[edge] = node + dy * width + dx, cost
+                edge += 1
         offsets[node + 1] = edge
 
 

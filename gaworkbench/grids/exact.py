@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gaworkbench._cells.masks import STEPS, WALL, Cell, Mask, Terrain, step_cost
+from gaworkbench._cells.masks import STEPS, Cell, Mask, Prices, step_cost
 from gaworkbench._checks import check_type
 from gaworkbench._jit import kernel, subkernel
 from gaworkbench._paths import Floats, Nodes
@@ -40,57 +40,63 @@ def theta_star(problem: GridProblem) -> Path:
 
 def _search(problem: GridProblem, *, any_angle: bool) -> Path:
     check_type(problem, GridProblem)
-    terrain, stride = problem._terrain, problem.grid.width
-    start, goal = (y * stride + x for x, y in (problem.start, problem.goal))
-    # As long as the framed map, so that a step off the edge still has an index.
-    is_seen, is_closed = np.zeros((2, terrain.size), bool)
-    cost_to, parent = np.empty(terrain.size), np.empty(terrain.size, np.int32)  # Valid where `is_seen`.
+    terrain, width = problem._terrain, problem.grid.width
+    start, goal = (y * width + x for x, y in (problem.start, problem.goal))
+    size = terrain.prices.size  # With the frame, so that a step off the edge still has an index.
+    is_seen, is_closed = np.zeros((2, size), bool)
+    cost_to, parent = np.empty(size), np.empty(size, np.int32)  # Valid where `is_seen`.
     is_seen[start], cost_to[start], parent[start] = True, 0.0, start
     keys, queue, waiting = np.zeros(256), np.full(256, start, np.int32), 1
-    while waiting and not is_closed[goal]:
+    while not is_closed[goal]:  # The problem saw to it that there is a way.
         if 2 * waiting > len(queue):
-            keys, queue = np.concatenate((keys, keys)), np.concatenate((queue, queue))
+            keys, queue = np.tile(keys, 2), np.tile(queue, 2)
         records, heap = (is_seen, is_closed, cost_to, parent), (keys, queue, waiting)
-        waiting = _expand(terrain, problem.goal, problem._slow_weight, any_angle, records, heap)
-    return Path(problem, _trace_back(parent, goal if is_closed[goal] else start, stride))
+        waiting = _expand(terrain.prices, terrain.cheapest, problem.goal, any_angle, records, heap)
+    cells, parents = [goal], parent.data
+    while goal != start:
+        goal = parents[goal]
+        cells.append(goal)
+    return Path(problem, np.transpose(np.divmod(cells[::-1], width)[::-1]))
 
 
 @kernel
 def _expand(
-    terrain: Terrain,
+    prices: Prices,
+    cheapest: float,
     goal: Cell,
-    slow_weight: float,
     any_angle: bool,
     records: tuple[Mask, Mask, Floats, Nodes],
     heap: tuple[Floats, Nodes, int],
 ) -> int:
     """A turn of A*, or of Theta*, where a cell may take its neighbour's parent for its own. Returns the heap's size."""
     (is_seen, is_closed, cost_to, parent), (keys, queue, waiting) = records, heap
-    stride, cheapest = terrain.shape[1] - 2, min(1.0, slow_weight)
-    greed = cheapest * (1 + 100 * ROUNDING)  # Of equal estimates, the one nearest the goal goes first.
+    stride = prices.shape[1] - 2
+    # The estimate takes the rest of the way to be on the cheapest ground, so it is never too high, even where roads
+    # cost less than 1. Of equal estimates, the one nearest the goal goes first.
+    greed = cheapest * (1 + 100 * ROUNDING)
     for _ in range(TURN):
-        if not 0 < waiting < len(queue) - len(STEPS) or is_closed[goal[1] * stride + goal[0]]:
+        if waiting + len(STEPS) > len(queue) or is_closed[goal[1] * stride + goal[0]]:
             break
         cell = _pop(keys, queue, waiting)
         waiting -= 1
         if is_closed[cell]:
             continue
-        is_closed[cell], elder = True, parent[cell]
-        x, y, elder_x, elder_y = cell % stride, cell // stride, elder % stride, elder // stride
+        is_closed[cell], ancestor = True, parent[cell]
+        x, y, ancestor_x, ancestor_y = cell % stride, cell // stride, ancestor % stride, ancestor // stride
         for dx, dy in STEPS:
             to, via = cell + dy * stride + dx, cell
             if is_closed[to]:
                 continue
-            cost = cost_to[cell] + step_cost(terrain, x, y, dx, dy, slow_weight)
+            cost = cost_to[cell] + step_cost(prices, x, y, dx, dy)
             if cost == math.inf:
                 continue
             known = cost_to[to] if is_seen[to] else math.inf
-            if any_angle and not (is_seen[to] and parent[to] == elder):
-                crow = math.sqrt((x + dx - elder_x) ** 2 + (y + dy - elder_y) ** 2)
-                if cost_to[elder] + cheapest * crow < known:  # Else no ray could help, and none is cast.
-                    direct = cost_to[elder] + ray_cost(terrain, x + dx, y + dy, elder_x, elder_y, slow_weight)
+            if any_angle and not (is_seen[to] and parent[to] == ancestor):
+                across, down = x + dx - ancestor_x, y + dy - ancestor_y
+                if cost_to[ancestor] + cheapest * math.sqrt(across * across + down * down) < known:  # A ray may help.
+                    direct = cost_to[ancestor] + ray_cost(prices, x + dx, y + dy, ancestor_x, ancestor_y)
                     if direct <= cost * (1 + ROUNDING):
-                        cost, via = direct, elder
+                        cost, via = direct, ancestor
             if cost < known * (1 - ROUNDING):
                 is_seen[to], cost_to[to], parent[to] = True, cost, via
                 across, down = abs(goal[0] - x - dx), abs(goal[1] - y - dy)
@@ -122,17 +128,6 @@ def _pop(keys: Floats, queue: Nodes, size: int) -> int:
     return top
 
 
-@kernel
-def _trace_back(parent: Nodes, last: int, stride: int) -> Points:
-    count, cell = 1, last
-    while parent[cell] != cell:
-        count, cell = count + 1, parent[cell]
-    points = np.empty((count, 2), np.int64)
-    for i in range(count - 1, -1, -1):
-        points[i, 0], points[i, 1], last = last % stride, last // stride, parent[last]
-    return points
-
-
 # The exact shortest length in the plane, over a visibility graph of the walls' corners.
 #
 # Coordinates here are doubled, and count from the frame around the map: corners are even and cell centres odd.
@@ -144,7 +139,7 @@ def any_angle_length(problem: GridProblem, *, from_corners: bool = False) -> flo
     """The length of the shortest way for a point that may graze walls: the bound on all smoothing.
 
     The point may turn anywhere, touch corners and slide along walls, but not pass between two walls that meet at a
-    corner. Slow cells are ignored, so this bounds `length`, and `cost` too if `delay_weight` is at least 1.
+    corner. Terrain and delays are ignored, so this bounds `length`, and `cost` too if no cell costs less than 1.
 
     Parameters
     ----------
@@ -159,7 +154,7 @@ def any_angle_length(problem: GridProblem, *, from_corners: bool = False) -> flo
     2.4142
     """
     longest = 2 * (theta_star(problem).length + 2)  # Doubled, with room to get from the corners to the centres.
-    walls = problem._terrain == WALL
+    walls = problem._terrain.prices == math.inf
     ends = 2 * np.array([problem.start, problem.goal]) + (2 if from_corners else 3)
     corners = _jutting_corners(walls)
     corners = corners[sum(np.hypot(*(corners[:, :2] - end).T) for end in ends) <= longest]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gaworkbench._cells.masks import STEPS, Cell, Terrain, step_cost
+from gaworkbench._cells.masks import STEPS, Cell, Prices, step_cost
 from gaworkbench._checks import GenomeError, check_count, check_genomes, check_probability, check_type
 from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float
 from gaworkbench._population import Costs, Counted, Genomes
@@ -72,7 +72,7 @@ def _genome_bits(bits: int, moves: int | None, problem: GridProblem) -> int:
 
 def _biased_moves(bits: int, bias: float, length: Any, problem: GridProblem, size: int, rng: Generator) -> Genomes:
     genomes = np.empty((size, length(problem)), np.uint8)
-    _draw_moves(genomes, problem._terrain, problem.start, problem.goal, bits, bias, kernel_seed(rng))
+    _draw_moves(genomes, problem._terrain.prices, problem.start, problem.goal, bits, bias, kernel_seed(rng))
     return genomes
 
 
@@ -91,12 +91,12 @@ def _walk_all(bits: int, problem: GridProblem, genomes: Genomes) -> tuple[Costs,
     if genomes.max(initial=0) > 1:
         raise GenomeError(f"An operator gave the gene {genomes.max()}, but H-GAP's genes are bits, 0 or 1.")
     costs, trail = np.empty(len(genomes)), np.empty((genomes.shape[1] // bits + 1, 2), np.int64)
-    cells = _walk(genomes, problem._terrain, problem.start, problem.goal, bits, problem._slow_weight, costs, trail)
+    cells = _walk(genomes, problem._terrain.prices, problem.start, problem.goal, bits, costs, trail)
     return costs, trail[:cells]
 
 
 @kernel
-def _draw_moves(genomes: Genomes, terrain: Terrain, start: Cell, goal: Cell, bits: int, bias: float, seed: int) -> None:
+def _draw_moves(genomes: Genomes, prices: Prices, start: Cell, goal: Cell, bits: int, bias: float, seed: int) -> None:
     stream = new_stream(seed)
     per_bias, per_rest = 1 / max(bias, 1e-300), (1 << bits) / max(1 - bias, 1e-300)
     for genome in genomes:
@@ -113,21 +113,12 @@ def _draw_moves(genomes: Genomes, terrain: Terrain, start: Cell, goal: Cell, bit
             for bit in range(bits):
                 genome[first_bit + bit] = (move >> (bits - 1 - bit)) & 1
             dx, dy = MOVES[move, 0], MOVES[move, 1]
-            is_taken = step_cost(terrain, x, y, dx, dy, 1.0) < math.inf
+            is_taken = step_cost(prices, x, y, dx, dy) < math.inf
             x, y = x + dx * is_taken, y + dy * is_taken
 
 
 @kernel
-def _walk(
-    genomes: Genomes,
-    terrain: Terrain,
-    start: Cell,
-    goal: Cell,
-    bits: int,
-    slow_weight: float,
-    costs: Costs,
-    trail: Points,
-) -> int:
+def _walk(genomes: Genomes, prices: Prices, start: Cell, goal: Cell, bits: int, costs: Costs, trail: Points) -> int:
     cells = 0
     for row in range(len(genomes)):
         (x, y), cells, cost = start, 1, 0.0
@@ -139,7 +130,7 @@ def _walk(
             for bit in range(bits):
                 move = 2 * move + genomes[row, first_bit + bit]
             dx, dy = MOVES[move, 0], MOVES[move, 1]
-            step = step_cost(terrain, x, y, dx, dy, slow_weight)
+            step = step_cost(prices, x, y, dx, dy)
             if step < math.inf:
                 x, y, cost = x + dx, y + dy, cost + step
                 trail[cells, 0], trail[cells, 1] = x, y

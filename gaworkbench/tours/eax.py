@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.special import entr
 
 from gaworkbench._cells.masks import Mask
 from gaworkbench._checks import check_type
@@ -19,7 +20,7 @@ from gaworkbench._paths import Floats, Nodes
 from gaworkbench._population import Costs, Counted, Genomes, Indices, Population, Score
 from gaworkbench.ga import GA, Encoding
 from gaworkbench.operators.survival import one_objective
-from gaworkbench.tours.problem import Tables, TourProblem, checked_tours, lengths, to_tour
+from gaworkbench.tours.problem import MISSING_LEG, Tables, TourProblem, checked_tours, lengths, to_tour
 
 BROOD = 30  # The children tried for each pair, as in the paper.
 NEAR = 10  # The neighbours of each stop that a join tries first, likewise.
@@ -67,9 +68,8 @@ def _swap_cycle(
     reached = np.zeros(len(mother), np.int32)  # At 2 * stop + turn: one more than the step that left there.
     while not reached[2 * stop + steps % 2]:
         turn = steps % 2
-        port = 2 * stop + (
-            random_float(stream) < 0.5 if symmetric else turn == 0
-        )  # One-way edges: hers forwards, his backwards.
+        # One-way edges are walked forwards if they are hers, and backwards if they are his.
+        port = 2 * stop + (random_float(stream) < 0.5 if symmetric else turn == 0)
         port ^= not unused[turn, port]
         end = father[port] if turn else mother[port]
         unused[turn, port] = unused[turn, end] = False
@@ -225,17 +225,11 @@ def in_a_ring(costs: Costs, rng: Generator) -> tuple[Indices, Indices]:
     return np.arange(len(costs)), ring[ring.argsort() - 1]
 
 
-def edge_assembly(
-    problem: TourProblem, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator, state: dict[str, Any]
-) -> Counted:
+def edge_assembly(problem: TourProblem, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Counted:
     """With probability `rate`, breed a brood and return the child that saves most length for the diversity it costs."""
     tours, fathers = checked_tours(problem, mothers).copy(), checked_tours(problem, fathers)
-    if "edge_counts" not in state:
-        state["edge_counts"] = np.zeros(problem.distances.shape, np.int32)
-    counts, shares = state["edge_counts"], np.arange(len(tours) + 2) / len(tours)
-    _count_edges(counts, state.get("counted", tours[:0]), -1, problem.tables.symmetric)
-    _count_edges(counts, tours, 1, problem.tables.symmetric)
-    state["counted"], entropy = tours.copy(), -shares * np.log(shares.clip(min=1e-300))
+    counts, entropy = np.zeros(problem.distances.shape, np.int32), entr(np.arange(len(tours) + 2) / len(tours))
+    _count_edges(counts, tours, problem.tables.symmetric)
     seeds, crossed = rng.integers(2**62, size=len(tours)).tolist(), (rng.random(len(tours)) < rate).tolist()
 
     def breed(row: int) -> int:
@@ -262,7 +256,7 @@ def child_or_mother(
     """Let each child replace its mother unless it is longer. The run ends when all tours are equally long."""
     costs = one_objective("EAX", score(children)).costs
     kept, costs = costs > parents.costs, np.minimum(costs, parents.costs)
-    state["converged"] = len(costs) > 1 and np.ptp(costs) <= 1e-12 * costs.min()
+    state["converged"] = len(costs) > 1 and costs.max() <= min(costs.min() / SURELY, MISSING_LEG)
     return Population(np.where(kept[:, None], parents.genomes, children), costs)
 
 
@@ -276,15 +270,15 @@ def _for_rows(work: Callable[[int], int], tours: Genomes) -> int:
 
 
 @kernel
-def _count_edges(counts: Genomes, tours: Genomes, step: int, symmetric: bool) -> None:
+def _count_edges(counts: Genomes, tours: Genomes, symmetric: bool) -> None:
     for tour in tours:
         for place in range(len(tour)):
-            counts[tour[place - 1], tour[place]] += step
-            counts[tour[place], tour[place - 1]] += step * symmetric
+            counts[tour[place - 1], tour[place]] += 1
+            counts[tour[place], tour[place - 1]] += symmetric
 
 
 EAX = GA(
-    encoding=Encoding(initialise=local_optima, cost=lengths, decode=to_tour),
+    encoding=Encoding(initialise=local_optima, cost=lengths, decode=to_tour, failure_cost=MISSING_LEG),
     select=in_a_ring,
     crossover=edge_assembly,
     mutate=kick_and_mend,
