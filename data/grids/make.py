@@ -1,4 +1,7 @@
-"""Makes the worlds in this folder: `python data/grids/make.py`. Each one's seed is its size."""
+"""Makes the worlds in this folder: `python data/grids/make.py`. Each one's seed is its size.
+
+The rooms and the maze that ship come from commit dd62a08. Another version may dig others of the same kind.
+"""
 
 from pathlib import Path
 

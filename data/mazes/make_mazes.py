@@ -1,6 +1,7 @@
 """Write the three bundled mazes: `python data/mazes/make_mazes.py`.
 
-Each is picked from generated mazes by a calculation in which no GA takes part.
+Each is picked from generated mazes by a calculation in which no GA takes part. Those that ship come from commit
+dd62a08; another version may dig, and so pick, others.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Real
@@ -15,20 +16,15 @@ from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float, subk
 
 Cell: TypeAlias = tuple[int, int]  # x (the column), then y (the row), from the top left.
 Mask: TypeAlias = NDArray[np.bool_]  # Indexed [y, x].
-Terrain: TypeAlias = NDArray[np.uint8]  # What the kernels see: WALL, FLOOR or SLOW, inside a frame of WALL.
 Prices: TypeAlias = NDArray[np.float64]  # The cost of a unit of length in each cell; infinite in a wall.
 
-WALL, FLOOR, SLOW = 0, 1, 2
 STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
 MAX_SIDE = 4096
 COLOURS = {"free": "#f7f7f4", "wall": "#3b4048", "slow": "#dcc08e", "start": "#009e73", "goal": "#d55e00"}
-DEAR, CHEAP = "#a6d8a0", "#cfb8dc"  # Terrain.
+SHADE_COSTS = (0.999, 1, 1.5, 2, 3, 5)  # Terrain up to each of these costs has a shade, and so has all that is dearer.
+SHADES = ("#fdf0b8", COLOURS["free"], "#d9e8d3", "#bcd8bf", "#98c3b4", "#74a9b0", "#5487a6")
 IN_PIXELS = "If the point is in pixels, divide it by the tile size and round down, or take it from grid.points."
 PICTURE_SIDE = 400  # Pixels. A small map is enlarged to about this size.
-
-
-def terrain_of(free: Mask, slow: Mask) -> Terrain:
-    return np.pad(free.view(np.uint8) + slow.view(np.uint8), 1, constant_values=WALL)
 
 
 def label_regions(free: Mask) -> NDArray[np.int32]:
@@ -118,22 +114,28 @@ def _whole_pair(name: str, value: Any) -> Cell:
     raise ValueError(f"{name} is a cell (x, y) of two whole numbers, such as (3, 4), but got {value!r}. {IN_PIXELS}")
 
 
-def picture(free: Mask, slow: Mask, start: Cell | None, goals: list[Cell], costs: ArrayLike = 1.0) -> bytes:
-    """Draw a map as a PNG, with a disc on the start and a square on each goal. Terrain is shown dear or cheap."""
+def picture(
+    free: Mask,
+    slow: Mask,
+    start: Cell | None = None,
+    goals: Iterable[Cell] = (),
+    costs: ArrayLike = 1,
+    scale: int | None = None,
+) -> bytes:
+    """Draw a map as a PNG of `scale` pixels a cell, with a disc on the start and a square on each goal."""
     from PIL import Image, ImageColor, ImageDraw
 
-    layers = [~free, slow, np.greater(costs, 1), np.less(costs, 1)]
-    image = Image.fromarray(np.select(layers, np.arange(1, 5, dtype=np.uint8), np.uint8(0)))
-    ground = *(COLOURS[kind] for kind in ("free", "wall", "slow")), DEAR, CHEAP
-    image.putpalette([level for colour in ground for level in ImageColor.getrgb(colour)])
-    scale = min(32, max(1, PICTURE_SIDE // max(free.shape)))
+    shades = len(COLOURS) + np.digitize(costs, SHADE_COSTS, right=True)
+    image = Image.fromarray(np.where(free, np.where(slow, 2, shades), 1).astype(np.uint8))
+    image.putpalette([level for colour in (*COLOURS.values(), *SHADES) for level in ImageColor.getrgb(colour)])
+    scale = scale or min(32, max(1, PICTURE_SIDE // max(free.shape)))
     image = image.resize((scale * image.width, scale * image.height), Image.Resampling.NEAREST)
     pen = ImageDraw.Draw(image)
     radius = max(0.38 * scale, max(image.size) / 120)
     marks = [(pen.ellipse, "start", start)] if start else []
     for shape, kind, (x, y) in [*marks, *((pen.rectangle, "goal", goal) for goal in goals)]:
         across, down = scale * (x + 0.5), scale * (y + 0.5)
-        shape((across - radius, down - radius, across + radius, down + radius), fill=COLOURS[kind])
+        shape((across - radius, down - radius, across + radius, down + radius), fill=list(COLOURS).index(kind))
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()
@@ -173,6 +175,8 @@ class Value:
 
 
 def prices_of(free: Mask, costs: NDArray[np.float64], delayed: Mask, delay_weight: float) -> Prices:
+    if not 1e-100 <= delay_weight <= 1e100:  # Or a slow cell's price could overflow, and pass for a wall.
+        raise ValueError(f"delay_weight is from 1e-100 to 1e100, but got {delay_weight:g}. Or make those cells walls.")
     prices = np.full(np.add(free.shape, 2), math.inf)
     inside = prices[1:-1, 1:-1]
     np.copyto(inside, costs, where=free)
@@ -229,7 +233,7 @@ def carve_maze(width: int, height: int, rng: Generator, loops: float = 0.0) -> M
 
 @kernel
 def _dig(width: int, height: int, loops: float, seed: int) -> Mask:
-    np.random.seed(seed)
+    stream = new_stream(seed)
     free = np.zeros((height, width), np.bool_)
     trail = np.empty((width // 2) * (height // 2), np.int32)
     trail[0], depth = width + 1, 0
@@ -240,7 +244,7 @@ def _dig(width: int, height: int, loops: float, seed: int) -> Mask:
         for dx, dy in ((2, 0), (0, 2), (-2, 0), (0, -2)):
             if 0 < x + dx < width - 1 and 0 < y + dy < height - 1 and not free[y + dy, x + dx]:
                 choices += 1
-                if np.random.random() * choices < 1:  # Leaves each undug neighbour the same chance.
+                if random_float(stream) * choices < 1:  # Leaves each undug neighbour the same chance.
                     to_x, to_y = x + dx, y + dy
         if choices:
             free[to_y, to_x] = free[(y + to_y) // 2, (x + to_x) // 2] = True
@@ -250,6 +254,6 @@ def _dig(width: int, height: int, loops: float, seed: int) -> Mask:
             depth -= 1
     for y in range(1, height - 2 + height % 2):
         for x in range(1 + y % 2, width - 2 + width % 2, 2):
-            if np.random.random() < loops:
+            if random_float(stream) < loops:
                 free[y, x] = True
     return free

@@ -2,9 +2,8 @@
 
 from gaworkbench.grids.exact import any_angle_length, astar, theta_star
 from gaworkbench.grids.files import load, read, read_scenarios, write
-from gaworkbench.grids.improved import IMPROVED
-from gaworkbench.grids.paper import PAPER, move_strings
 from gaworkbench.grids.problem import Grid, GridProblem, Path, generate, line_of_sight
+from gaworkbench.grids.recipes import IMPROVED, PAPER, move_strings
 from gaworkbench.grids.smoothing import smooth, tighten
 
 __all__ = [

@@ -9,8 +9,9 @@ from gaworkbench._cells.drawings import Drawing
 from gaworkbench._cells.files import ONE, read_drawing, write_drawing
 from gaworkbench._cells.masks import Cell
 from gaworkbench._cells.sheets import Walls
+from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath, bundled_file, check_file, parse_numbers, read_rows
-from gaworkbench.grids.problem import Grid, GridProblem, check_grid
+from gaworkbench.grids.problem import Grid, GridProblem
 
 
 def read(
@@ -74,7 +75,7 @@ def write(world: Grid | GridProblem, path: FilePath) -> None:
     """Save a grid or a problem as a text drawing, which `read` gives back with its walls, mud and ends."""
     if isinstance(world, GridProblem):
         world = Grid(world.grid.free, world.delayed, world.start, world.goal)
-    check_grid(world)
+    check_type(world, Grid)
     write_drawing(Drawing(world.free, world.delayed, world.start, [world.goal] if world.goal else []), path)
 
 

@@ -13,9 +13,8 @@ from gaworkbench._files import FilePath
 from gaworkbench.ga import GA
 from gaworkbench.grids.exact import astar
 from gaworkbench.grids.files import load, read, write
-from gaworkbench.grids.improved import IMPROVED
-from gaworkbench.grids.paper import PAPER, distance_left, move_strings
 from gaworkbench.grids.problem import Grid, GridProblem
+from gaworkbench.grids.recipes import IMPROVED, PAPER, distance_left, move_strings
 from gaworkbench.labs.lab import Lab, expression, saved_path
 from gaworkbench.labs.painting import BRUSHES, PAINTS, free_cell
 from gaworkbench.labs.world import DELAY_WEIGHT, USUAL_DELAY_WEIGHT, Settings, World

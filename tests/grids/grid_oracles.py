@@ -1,4 +1,4 @@
-"""Geometry by shapely and shortest paths by networkx, to check ours against; and random problems."""
+"""Geometry by shapely and shortest paths by networkx and SciPy, to check ours against; and random problems."""
 
 import math
 from itertools import combinations, pairwise
@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import shapely
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import dijkstra
 
 from gaworkbench import grids
 
@@ -20,21 +21,24 @@ def segment(a, b):
     return shapely.Point(a) if tuple(a) == tuple(b) else shapely.LineString([a, b])
 
 
+def prices(problem):
+    return problem.grid.costs * np.where(problem.delayed, problem.delay_weight, 1)
+
+
 def assert_sound(path):
     """No segment touches a wall, and length and cost are what shapely measures."""
     problem = path.problem
-    walls, mud = squares(~problem.grid.free), squares(problem.delayed)
+    walls, price = squares(~problem.grid.free), prices(problem)
     segments = [segment(a, b) for a, b in pairwise(path.points.tolist())]
     assert not any(each.intersects(walls) for each in segments)
-    length = sum(each.length for each in segments)
-    in_mud = sum(each.intersection(mud).length for each in segments)
-    assert math.isclose(path.length, length, abs_tol=1e-9)
-    assert math.isclose(path.cost, length + (problem.delay_weight - 1) * in_mud, abs_tol=1e-9)
+    assert math.isclose(path.length, shapely.length(segments).sum(), abs_tol=1e-9)
+    cost = sum(p * shapely.length(shapely.intersection(segments, squares(price == p))).sum() for p in np.unique(price))
+    assert math.isclose(path.cost, cost, abs_tol=1e-9)
 
 
-def step_graph(free, slow=None, delay_weight=1.0):
+def step_graph(free, price=1.0):
     cells = {(x, y) for y, x in np.argwhere(free).tolist()}
-    price = np.where(False if slow is None else slow, delay_weight, np.ones(free.shape))
+    price = np.broadcast_to(price, free.shape)
     graph = nx.empty_graph(sorted(cells))
     for x, y in cells:
         for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
@@ -45,8 +49,9 @@ def step_graph(free, slow=None, delay_weight=1.0):
 
 
 def cheapest_cost(problem):
-    graph = step_graph(problem.grid.free, problem.delayed, problem.delay_weight)
-    return nx.dijkstra_path_length(graph, problem.start, problem.goal)
+    graph = step_graph(problem.grid.free, prices(problem))
+    start, goal = map(list(graph).index, (problem.start, problem.goal))
+    return dijkstra(nx.to_scipy_sparse_array(graph), indices=start)[goal]
 
 
 def shortest_in_the_plane(problem):
@@ -71,7 +76,8 @@ def problems(draw, largest=14):
     free[start[::-1]] = True
     goal = rng.choice(sorted(nx.node_connected_component(step_graph(free), start)))
     slow = rng.random(shape) < rng.choice([0.0, 0.3, 0.6])
-    return grids.GridProblem(grids.Grid(free), start, goal, slow, rng.choice([0.4, 1.0, 1.5, 9.0]))
+    costs = rng.choice([0.25, 1, 1, 2, 7], shape) if rng.random() < 0.6 else None
+    return grids.GridProblem(grids.Grid(free, costs=costs), start, goal, slow, rng.choice([0.4, 1.0, 1.5, 9.0]))
 
 
 def drawn(*rows, **options):

@@ -1,7 +1,7 @@
 import csv
 import math
 import signal
-from itertools import pairwise, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from grids.grid_oracles import assert_sound, cheapest_cost, drawn, problems, seg
 from hypothesis import given
 
 import gaworkbench as gw
-from gaworkbench import grids
+from gaworkbench import grids, tours
 
 
 def test_line_of_sight_agrees_with_shapely_on_every_pair():
@@ -27,7 +27,7 @@ def test_a_long_ray_tells_touching_a_corner_from_missing_it_by_a_hair():
 
 
 @given(problems())
-def test_astar_agrees_with_networkx(problem):
+def test_astar_agrees_with_scipys_dijkstra(problem):
     path = grids.astar(problem)
     assert_sound(path)
     assert path.reaches_goal and np.abs(np.diff(path.points, axis=0)).max(initial=0) <= 1
@@ -66,14 +66,15 @@ def test_smoothing_never_touches_a_wall_or_costs_more(problem):
 
 @given(problems())
 def test_smooth_is_the_papers_pass(problem):
-    problem = grids.GridProblem(problem.grid, problem.start, problem.goal)  # The paper has no mud.
+    problem = grids.GridProblem(grids.Grid(problem.grid.free), problem.start, problem.goal)  # The paper has no mud.
     path = gw.evolve(problem, grids.PAPER.replace(population=2, max_generations=0), seed=0).best
     walls, points = squares(~problem.grid.free), path.points.tolist()
     kept = points[:1]
     for previous, point in pairwise(points):
         if segment(kept[-1], point).intersects(walls):
             kept.append(previous)
-    assert grids.smooth(path).points.tolist() == kept + [points[-1]] * (kept[-1] != points[-1])
+    expected = points if points[0] == points[-1] else kept + [points[-1]] * (kept[-1] != points[-1])
+    assert grids.smooth(path).points.tolist() == expected
 
 
 @pytest.mark.parametrize("kind", ["blocks", "rooms", "specks"])
@@ -99,7 +100,7 @@ def test_the_rays_that_smooth_need_not_cast_are_clear(kind):
         ([(0, 0)], [[0, 0]]),
         ([(0, 0)] * 3, [[0, 0]]),
         ([(0, 0), (2, 0)], [[0, 0], [2, 0]]),
-        ([(0, 0), (1, 0), (0, 0)], [[0, 0]]),
+        ([(0, 0), (1, 0), (0, 0)], [[0, 0], [1, 0], [0, 0]]),  # Any point of a round trip may be a stop.
         ([(0, 0), (0, 0), (2, 0), (1, 0), (1, 0), (2, 0), (2, 0)], [[0, 0], [2, 0]]),
     ],
 )
@@ -112,6 +113,37 @@ def test_smoothing_keeps_a_detour_around_mud():
     detour = grids.Path(problem, [(0, 0), (0, 2), (4, 2), (4, 0)])
     assert grids.smooth(detour).cost <= 8
     assert grids.tighten(detour).cost == pytest.approx(2 + 2 * math.sqrt(2))
+
+
+def test_every_solver_leaves_the_straight_way_for_a_cheap_road():
+    costs = np.ones((5, 30))
+    costs[4] = 0.1
+    problem = grids.GridProblem(grids.Grid(costs > 0, costs=costs), (0, 0), (29, 0))
+    for path in (grids.astar(problem), grids.theta_star(problem), gw.evolve(problem, grids.IMPROVED, seed=0).best):
+        assert grids.tighten(path).cost <= grids.smooth(path).cost <= path.cost + 1e-9 < 11
+
+
+@given(problems())
+def test_a_patrol_keeps_its_stops_in_their_order(problem):
+    stops = grids.astar(problem).points[::3].tolist() + [problem.goal, problem.grid.ends(problem.start)[1]]
+    tour = gw.evolve(tours.TourProblem.on(problem, stops), tours.EAX.replace(population=4), seed=0).best
+    smoothed, taut = grids.smooth(tour), grids.tighten(tour)
+    assert grids.Path(problem, tour.path).cost == pytest.approx(tour.cost)
+    assert taut.cost - 1e-9 <= smoothed.cost <= tour.cost + 1e-9
+    for path in (smoothed, taut, grids.tighten(smoothed)):
+        assert_sound(path)
+        points = list(map(tuple, path.points.tolist()))
+        rest = iter(points)
+        assert points[0] == points[-1] and all(stop in rest for stop, _ in groupby(tour.stops))
+
+
+@pytest.mark.parametrize("smoother", [grids.smooth, grids.tighten])
+def test_a_patrol_in_the_open_goes_straight_from_stop_to_stop(smoother):
+    room, stops = grids.Grid(np.ones((13, 13), bool)), [(0, 0), (12, 5), (0, 10)]
+    tour = gw.evolve(tours.TourProblem.on(room, stops), tours.EAX, seed=0).best
+    by_hand = grids.Path(grids.GridProblem(room, (0, 0), (0, 0)), tour.path, stops)
+    assert smoother(tour) == smoother(grids.Path(by_hand.problem, tour.path, tour.stops))
+    assert smoother(by_hand).length == smoother(tour).length == 13 + 13 + 10
 
 
 def test_astar_matches_the_scenario_files(public_data):

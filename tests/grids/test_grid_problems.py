@@ -23,7 +23,8 @@ WIDE = drawn("S..#..", "#..#.#", "...G#.").grid
         ((6, 0), "off the map, where x runs from 0 to 5"),
         ((10**30, 0), "off the map"),
         ((-1, 0), "is negative"),
-        ((0.5, 0), "two whole numbers"),
+        ((96, 32), "in pixels"),
+        ((0.5, 0), "two whole numbers.*in pixels"),
         ((float("nan"), 0), "two whole numbers"),
         ((0, 0, 0), "two whole numbers"),
         ("here", "two whole numbers"),
@@ -62,6 +63,11 @@ def test_a_walled_off_goal_says_when_swapping_would_join_the_ends():
         (lambda: grids.GridProblem(WIDE, delay_weight=0), "delay_weight must be above 0"),
         (lambda: grids.GridProblem(WIDE.free, (0, 0), (1, 0)), "grids.Grid"),
         (lambda: grids.GridProblem(grids.Grid(WIDE.free)), "marks no start"),
+        (lambda: grids.Grid([[1, 1]], costs=[[1, 0]]), r"cell \(1, 0\) costs 0"),
+        (lambda: grids.Grid([[1, 1]], costs=[[np.nan, 1]]), r"cell \(0, 0\) costs nan"),
+        (lambda: grids.Grid([[1, 1]], costs=[[1], [1]]), r"shape \(1, 2\)"),
+        (lambda: grids.astar(drawn("S~~G", delay_weight=1e308)), "delay_weight is from"),
+        (lambda: grids.Path(grids.GridProblem(WIDE), [(0, 0)], stops=[(1, 0)]), "not one of the path's points"),
         (lambda: grids.astar(WIDE), "GridProblem"),
         (lambda: gw.evolve(WIDE, grids.PAPER), "GridProblem"),
         (lambda: gw.evolve(WIDE, grids.IMPROVED), "GridProblem"),
@@ -109,6 +115,12 @@ def test_a_problem_takes_the_grids_mud_unless_given_its_own():
     problem = drawn("S~G", delay_weight=3)
     assert grids.astar(problem).cost == 4
     assert grids.astar(dataclasses.replace(problem, delayed=np.zeros((1, 3), bool))).cost == 2
+
+
+def test_a_delay_multiplies_the_terrain_and_the_callers_beta_wins_over_the_grids():
+    grid = grids.Grid([[1, 1, 1]], [[0, 1, 0]], (0, 0), (2, 0), costs=[[1, 2, 1]], delay_weight=4)
+    assert [grids.astar(grids.GridProblem(grid, delay_weight=beta)).cost for beta in (None, 1.5)] == [9, 4]
+    assert grids.astar(grids.GridProblem(dataclasses.replace(grid, costs=None))).cost == 5
 
 
 def test_a_grid_displays_as_its_picture():

@@ -4,13 +4,13 @@ import dataclasses
 import math
 import pickle
 from collections import namedtuple
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 import gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer, tours
-from gaworkbench.tours.problem import try_every_order
 
 POINTS = np.random.default_rng(0).random((9, 2))
 PROBLEMS = [
@@ -22,6 +22,14 @@ PROBLEMS = [
     slime.MazeProblem(slime.load("marsh")),
     tours.TourProblem(np.hypot(*(POINTS[:, None] - POINTS).T)),
 ]
+
+
+def try_every_order(problem):
+    orders = np.array([(0, *rest) for rest in permutations(range(1, len(problem.stops)))])
+    costs = problem.distances[orders, np.roll(orders, -1, axis=1)].sum(axis=1)
+    return tours.Tour(tuple(orders[costs.argmin()]), costs.min(), problem)
+
+
 World = namedtuple("World", "problem recipes exact did_its_job")
 WORLDS = [
     World(routes.RouteProblem, [routes.PAPER, routes.IMPROVED], routes.dijkstra, lambda route: route.cost < math.inf),

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import gaworkbench as gw
 from gaworkbench import grids, operators, plot, routes
 from gaworkbench.tours import EAX, TourProblem
-from gaworkbench.tours.problem import try_every_order
 
 
 def length(distances, order):
@@ -27,9 +26,33 @@ def test_a_few_stops_get_the_shortest_tour_even_with_ties_and_zeros(stops, symme
     distances = np.random.default_rng(seed).integers(top, size=(stops, stops))
     distances = distances + distances.T * symmetric
     shortest = min(length(distances, (0, *rest)) for rest in permutations(range(1, stops)))
-    for best in (gw.evolve(TourProblem(distances), EAX, seed=seed).best, try_every_order(TourProblem(distances))):
-        assert sorted(best.order) == list(range(stops)) and best.order[0] == 0
-        assert best.cost == length(distances, best.order) == shortest
+    best = gw.evolve(TourProblem(distances), EAX, seed=seed).best
+    assert sorted(best.order) == list(range(stops)) and best.order[0] == 0
+    assert best.cost == length(distances, best.order) == shortest
+
+
+@given(stops=st.integers(2, 7), symmetric=st.booleans(), seed=st.integers(0, 999))
+def test_a_tour_avoids_missing_legs_or_says_that_it_could_not(stops, symmetric, seed):
+    rng = np.random.default_rng(seed)
+    distances = np.where(rng.random((stops, stops)) < 0.5, np.inf, rng.integers(100, size=(stops, stops)))
+    distances = np.minimum(distances, distances.T) if symmetric else distances
+    shortest = min(length(distances, (0, *rest)) for rest in permutations(range(1, stops)))
+    try:
+        result = gw.evolve(TourProblem(distances), EAX, seed=seed)
+        assert result.cost == result.best.cost == shortest
+        assert length(distances, result.best.path[:-1]) == shortest < np.inf
+    except gw.NoRouteError:
+        assert shortest == np.inf
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_tour_is_found_among_few_legs(symmetric):
+    rng = np.random.default_rng(0)
+    is_leg, hidden = rng.random((120, 120)) < 0.02, rng.permutation(120)
+    is_leg[hidden, np.roll(hidden, -1)] = True
+    distances = np.where(is_leg | is_leg.T * symmetric, scattered(120), np.inf)
+    result = gw.evolve(TourProblem(distances), EAX, seed=0)
+    assert result.history["best"][0] > result.cost == pytest.approx(length(distances, result.best.order))
 
 
 def test_crossover_finds_the_known_optimum_of_a_lattice_and_the_same_run_without_it_does_not():
@@ -54,7 +77,7 @@ def test_a_child_of_any_two_tours_is_a_tour_no_longer_than_its_mother(stops, sym
     rng = np.random.default_rng(seed)
     distances = scattered(stops, seed).round(1) + (0 if symmetric else rng.random((stops, stops)))
     mothers, fathers = rng.permuted(np.tile(np.arange(stops), (2, 6, 1)), axis=2)
-    children = EAX.crossover(TourProblem(distances), mothers, fathers, 1.0, rng, {}).values
+    children = EAX.crossover(TourProblem(distances), mothers, fathers, 1.0, rng).values
     for child, mother in zip(children, mothers, strict=True):
         assert sorted(child) == list(range(stops))
         assert length(distances, child) <= length(distances, mother) + 1e-9
@@ -113,6 +136,27 @@ def test_a_zone_is_a_stop_but_no_thoroughfare_and_a_free_road_is_a_road():
     town.nodes["zone"]["through"] = False
     assert TourProblem.on(town, ["a", "b", "zone"]).distances.tolist() == [[0, 9, 1], [9, 0, 1], [1, 1, 0]]
     assert gw.evolve(TourProblem.on(town, ["zone"]), EAX, seed=0).best.path == ["zone"]
+
+
+def test_a_tour_takes_the_delays_that_a_map_saved_unless_given_others():
+    town = nx.Graph(delayed=[("A", "B")], delay_weight=4)
+    town.add_weighted_edges_from([("A", "B", 10), ("A", "C", 10), ("C", "B", 10)])
+    level = grids.Grid([[1, 1, 1]], [[0, 1, 0]], costs=[[1, 2, 1]], delay_weight=4)
+    for options, road, cells in [({}, 20, 9), ({"delay_weight": 1.5}, 15, 4)]:
+        assert TourProblem.on(town, "AB", **options).distances[0, 1] == road
+        assert TourProblem.on(level, [(0, 0), (2, 0)], **options).distances[0, 1] == cells
+    assert TourProblem.on(town, "AB", delayed=[]).distances[0, 1] == 10
+    assert TourProblem.on(town.subgraph("AC"), "AC").distances[0, 1] == 10
+
+
+def test_a_tour_names_its_stops_and_may_need_a_zone_as_one():
+    town = nx.DiGraph()
+    town.add_weighted_edges_from([("a", "b", 1), ("b", "zone", 1), ("zone", "c", 1), ("c", "a", 1)])
+    town.nodes["zone"]["through"] = False
+    best = gw.evolve(TourProblem.on(town, ["a", "c", "zone"]), EAX, seed=0).best
+    assert (best.stops, best.path, best.cost) == (["a", "zone", "c"], ["a", "b", "zone", "c", "a"], 4)
+    with pytest.raises(gw.NoRouteError, match="passed through"):
+        TourProblem.on(town, ["a", "c"])
 
 
 def test_a_problem_is_a_frozen_copy():

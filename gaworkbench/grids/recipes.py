@@ -1,4 +1,8 @@
-"""H-GAP, the heuristic-based genetic algorithm pathfinder of Ko and Lee (2019), as far as it can be reconstructed."""
+"""Two GAs for grids.
+
+`PAPER` is H-GAP, the heuristic-based pathfinder of Ko and Lee (2019), as far as it can be reconstructed. `IMPROVED` is
+a memetic algorithm with the operators of `routes.IMPROVED`, and also arrives in mazes, rooms and cities.
+"""
 
 import math
 from functools import partial
@@ -6,15 +10,15 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from gaworkbench._cells.masks import STEPS, Cell, Prices, step_cost
 from gaworkbench._checks import GenomeError, check_count, check_genomes, check_probability, check_type
 from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float
-from gaworkbench._population import Costs, Counted, Genomes
+from gaworkbench._paths import better_route, cheaper_stretches, path_costs, random_walks, rewalk
+from gaworkbench._population import PADDING, Costs, Counted, Genomes
 from gaworkbench.ga import GA, Encoding
 from gaworkbench.grids.problem import GridProblem, Path, Points
-from gaworkbench.operators.selection import roulette
+from gaworkbench.operators.selection import in_turn, roulette
 from gaworkbench.operators.survival import elitism
 from gaworkbench.operators.variation import flip_bits, one_point
 
@@ -55,12 +59,12 @@ def move_strings(directions: int = 4, bias: float = 0.5, moves: int | None = Non
     )
 
 
-def distance_left(costs: Costs) -> NDArray[np.float64]:
+def distance_left(costs: Costs) -> Costs:
     """How far from the goal the walks of these costs end."""
     return np.maximum(costs - MISSED, 0)
 
 
-def nearness(costs: Costs) -> NDArray[np.float64]:
+def nearness(costs: Costs) -> Costs:
     """H-GAP's fitness."""
     return 1 / (1 + distance_left(costs))
 
@@ -81,7 +85,7 @@ def _walk_costs(bits: int, problem: GridProblem, genomes: Genomes, rng: Generato
     return Counted(costs, arrivals=int(np.count_nonzero(costs <= MISSED)))
 
 
-def _walked_path(bits: int, problem: GridProblem, genome: NDArray[Any], cost: float) -> Path:
+def _walked_path(bits: int, problem: GridProblem, genome: Genomes, cost: float) -> Path:
     return Path(problem, _walk_all(bits, problem, np.asarray(genome)[np.newaxis])[1])
 
 
@@ -151,4 +155,31 @@ PAPER = GA(
     mutation_rate=0.01,
     max_generations=200,
     target_cost=MISSED,  # The first arrival.
+)
+
+
+# The memetic algorithm. Its genome is the path itself, as the nodes of `problem.network`.
+
+
+def to_path(problem: GridProblem, genome: Genomes, cost: float) -> Path:
+    y, x = np.divmod(genome[genome != PADDING].astype(np.int64), problem.grid.width)
+    return Path(problem, np.column_stack((x, y)))
+
+
+def genome_bytes(problem: GridProblem) -> int:
+    """Four bytes a free cell, which is the most that a path can need."""
+    return 4 * int(check_type(problem, GridProblem).grid.free.sum())
+
+
+IMPROVED = GA(
+    encoding=Encoding(initialise=random_walks, cost=path_costs, decode=to_path, genome_bytes=genome_bytes),
+    select=in_turn,
+    crossover=cheaper_stretches,
+    mutate=rewalk,
+    survive=better_route,
+    population=50,
+    mutation_rate=0.1,
+    crossover_rate=0.1,  # Crossing more often lets one way through a map of rooms take over too soon.
+    max_generations=1000,
+    stall_generations=30,
 )
