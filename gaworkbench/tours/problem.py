@@ -43,10 +43,8 @@ class Streets:
             own = world.graph | {"delayed": [road for road in world.graph.get("delayed", ()) if world.has_edge(*road)]}
         beta = (own.get("delay_weight") or 1.5) if delay_weight is None else delay_weight
         self.delay_weight = check_number("delay_weight", beta, above=0)
-        delayed, self.weight = (
-            own["delayed"] if delayed is None else delayed,
-            weight or getattr(world, "weight", "weight"),
-        )
+        self.weight = weight or getattr(world, "weight", "weight")
+        delayed = own["delayed"] if delayed is None else delayed
         self.delayed: Any
         if self.is_grid:
             free = self.map.free

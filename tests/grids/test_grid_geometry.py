@@ -125,7 +125,7 @@ def test_every_solver_leaves_the_straight_way_for_a_cheap_road():
 
 @given(problems())
 def test_a_patrol_keeps_its_stops_in_their_order(problem):
-    stops = grids.astar(problem).points[::3].tolist() + [problem.goal, problem.grid.ends(problem.start)[1]]
+    stops = [*grids.astar(problem).points[::3], problem.goal, problem.grid.ends(problem.start)[1]]
     tour = gw.evolve(tours.TourProblem.on(problem, stops), tours.EAX.replace(population=4), seed=0).best
     smoothed, taut = grids.smooth(tour), grids.tighten(tour)
     assert grids.Path(problem, tour.path).cost == pytest.approx(tour.cost)

@@ -183,7 +183,7 @@ ONE_WAY = nx.DiGraph([(0, 1, {"weight": 1})])
         (lambda: TourProblem(ONE_WAY), "TourProblem.on"),
         (lambda: TourProblem.on(ONE_WAY, [0, 1]), "Stop 0 cannot be reached from stop 1"),
         (lambda: TourProblem.on(ONE_WAY, [0, 2]), "stop 2 is not a node"),
-        (lambda: TourProblem.on(ONE_WAY, [0], delayed=[(1, 0)]), "no road"),
+        (lambda: TourProblem.on(ONE_WAY, [0], delayed=[(1, 0)]), "not in the graph"),
         (lambda: TourProblem.on(ONE_WAY, [0], delayed=(0, 1)), "pairs of nodes"),
         (lambda: TourProblem.on(nx.path_graph(2), [0, 1]), "weight="),
         (lambda: TourProblem.on(routes.RouteProblem(ONE_WAY, 0, 1, cost=len), [0]), "own cost"),
