@@ -1,6 +1,7 @@
 """The `gaworkbench` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,15 +19,29 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Return the exit status: 0, 1 for a notebook that failed, 2 for bad input, 3 for a contradicted record."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a folder's name.
+    # Under nbformat, jsonschema would spend two seconds on this optional grammar, which no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
-        words, parameters = _split_parameters(sys.argv[1:] if arguments is None else arguments)
+        words, given = _split_parameters(sys.argv[1:] if arguments is None else arguments)
         options = _parser().parse_args(words)
-        return _init(options.folder) if options.command == "init" else _reproduce(options, parameters)
+        if options.command == "reproduce":
+            return _reproduce(options, given)
+        if options.command == "init":
+            from gaworkbench.reports.notebooks import init
+
+            init(options.folder, options.names, options.student)
+        else:
+            from gaworkbench.reports.pages import render
+
+            render(options.folder)
     except (ValueError, OSError) as error:
         _complain(error)
         return 2
     except KeyboardInterrupt:
         return 130
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,53 +55,46 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("-p", nargs=2, metavar=("PARAMETER", "VALUE"), help="set a parameter; may be repeated")
     run.add_argument("--timeout", type=int, metavar="SECONDS", help="for one cell; 600 (quick) or 3600 (full)")
     run.add_argument("--check", type=Path, metavar="RECORD", help="exit with 3 if the run contradicts this report")
-    init = commands.add_parser("init", help="put the notebooks and a CI workflow in a folder, overwriting nothing")
+    render = commands.add_parser("render", help="write the HTML pages of a report folder, without running anything")
+    render.add_argument("folder", type=Path, nargs="?", default="reports/full", metavar="DIR")
+    init = commands.add_parser("init", help="put notebooks and a CI workflow in a folder, overwriting nothing")
     init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("names", nargs="*", metavar="NAME", help="a notebook's number or a word of its name")
+    init.add_argument("--student", action="store_true", help="lessons and exercises only, with no solutions")
     return parser
 
 
-def _split_parameters(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+def _split_parameters(arguments: Sequence[str]) -> tuple[list[str], list[tuple[str, str]]]:
     """Take out each `-p NAME VALUE` first: argparse would mistake a value such as -A for an option."""
-    words, parameters = list(arguments), {}
+    words, given = list(arguments), []
     while words[:1] == ["reproduce"] and "-p" in words[:-2]:
         place = words.index("-p")
-        parameters[words[place + 1]] = words[place + 2]
+        given.append((words[place + 1], words[place + 2]))
         del words[place : place + 3]
-    return words, parameters
+    return sorted(words, key=lambda word: word == "--student"), given  # argparse takes no name after that flag.
 
 
-def _reproduce(options: argparse.Namespace, parameters: dict[str, str]) -> int:
+def _reproduce(options: argparse.Namespace, given: list[tuple[str, str]]) -> int:
     from gaworkbench.reports.run import reproduce
 
-    profile = parameters.pop("profile", options.profile or "quick")
+    profile = dict(given).get("profile", options.profile or "quick")
     if profile not in CELL_TIMEOUTS or options.profile not in (None, profile):
         raise ValueError(f"The profile is quick or full, given once, but got -p profile {profile!r}.")
     if options.timeout is not None and options.timeout < 1:
         raise ValueError(f"--timeout is at least 1 second, but got {options.timeout}.")
-    out = options.out or Path("reports", profile)
-    timeout = options.timeout or CELL_TIMEOUTS[profile]
-    errors, contradictions = reproduce(options.names, profile, out, parameters, timeout, options.check)
+    out, timeout = options.out or Path("reports", profile), options.timeout or CELL_TIMEOUTS[profile]
+    errors, contradictions = reproduce(options.names, profile, out, given, timeout, options.check)
     for contradiction in contradictions:
         _complain(contradiction)
     for error in errors:
-        if error.details and not error.is_bad_input:
-            print(error.details, file=sys.stderr)
+        for traceback in getattr(error, "__notes__", ()):
+            print(traceback, file=sys.stderr)
         _complain(error)
     if errors:
-        return 2 if all(error.is_bad_input for error in errors) else 1
+        return 2 if all(isinstance(error, ValueError) for error in errors) else 1
     if options.check and not contradictions:
-        print(f"Nothing contradicts {options.check}.")
+        print(f"Nothing that was checked contradicts {options.check}.")
     return 3 if contradictions else 0
-
-
-def _init(folder: Path) -> int:
-    from gaworkbench.reports.notebooks import init, origin
-
-    for path, is_written in init(folder).items():
-        print(f"wrote {path}" if is_written else f"kept  {path}, which was there already")
-    if "file:" in origin():
-        print("environment.yml takes gaworkbench from this computer. For CI, put its repository's address there.")
-    return 0
 
 
 def _complain(error: Exception | str) -> None:

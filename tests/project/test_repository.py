@@ -14,7 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 
 import gaworkbench
-from gaworkbench.reports.notebooks import default_parameters
+from gaworkbench.reports.notebooks import parameters_of
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -59,7 +59,7 @@ def test_a_notebook_has_no_outputs_and_uses_public_names_only(path):
 
 @named(NOTEBOOKS[1:5])
 def test_a_paper_notebook_has_the_common_parameters(path):
-    assert {"profile", "seed", "population", "mutation_rate", "delay_weight"} <= default_parameters(path).keys()
+    assert {"profile", "seed", "population", "mutation_rate", "delay_weight"} <= parameters_of(path).keys()
 
 
 @named(NOTEBOOKS)
@@ -71,7 +71,7 @@ def test_the_committed_report_is_a_full_run_of_this_notebook(path):
     report = ROOT / "reports/full" / path.name
     assert sources(report) == sources(path), f"Run: gaworkbench reproduce {path.stem} --profile full"
     board = json.loads((report.parent / "claims.json").read_text(encoding="utf-8"))
-    expected = {name: "full" if name == "profile" else value for name, value in default_parameters(path).items()}
+    expected = {name: "full" if name == "profile" else each.default for name, each in parameters_of(path).items()}
     assert board["notebooks"][path.stem]["parameters"] == expected
     assert not re.search(r"site-packages|\.py:\d", report.read_text(encoding="utf-8"))
 

@@ -1,6 +1,7 @@
 # Runs this folder's notebooks, and checks their findings against the record in reports/full if there is one.
 # To make the record: gaworkbench reproduce *.ipynb --profile full
-# To publish the report: let Pages deploy from Actions, and set the repository variable PUBLISH_PAGES to true.
+# It publishes the record, or else the quick run.
+# To publish: let Pages deploy from Actions, and set the repository variable PUBLISH_PAGES to true.
 name: Notebooks
 
 on: [push, pull_request]
@@ -16,20 +17,23 @@ jobs:
       run:
         shell: bash -el {0}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: mamba-org/setup-micromamba@v2
         with:
           environment-file: environment.yml
       - run: |
           check=()
-          if [ -f reports/full/claims.json ]; then check=(--check reports/full); fi
+          if [ -f reports/full/claims.json ]; then
+            gaworkbench render reports/full
+            check=(--check reports/full)
+          fi
           gaworkbench reproduce ./*.ipynb "${check[@]}"
       - if: always() && hashFiles('reports/quick/README.md')
         run: cat reports/quick/README.md >> "$GITHUB_STEP_SUMMARY"
       - if: always() && hashFiles('reports/quick/README.md')
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
-          path: reports/quick
+          path: ${{ hashFiles('reports/full/index.html') && 'reports/full' || 'reports/quick' }}
 
   publish:
     if: vars.PUBLISH_PAGES == 'true' && github.ref_name == github.event.repository.default_branch
@@ -40,4 +44,4 @@ jobs:
       id-token: write
     environment: github-pages
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
