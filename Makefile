@@ -3,10 +3,11 @@ BIN := .venv/bin
 
 .PHONY: reports reports-full test test-bounds lab setup lint bench lock
 
-reports: .venv/compiled  ## Run every notebook through papermill, into reports/quick
+reports: .venv/compiled  ## Render the record in reports/full; then run every notebook through papermill, into reports/quick
+	$(BIN)/gaworkbench render reports/full
 	$(BIN)/gaworkbench reproduce $(ARGS)
 
-reports-full: .venv/compiled  ## The same with every seed, into reports/full
+reports-full: .venv/compiled  ## Make the record anew, with every seed
 	$(BIN)/gaworkbench reproduce --profile full
 
 test: setup

@@ -99,7 +99,9 @@ def parameters_of(path: Path) -> dict[str, Parameter]:
                 kind = "" if default in (None, ...) else type(default).__name__
                 hint = ast.unparse(statement.annotation) if isinstance(statement, ast.AnnAssign) else ""
                 hinted = re.findall(r"\b(?:bool|int|float|str|list|tuple|dict)\b", hint)
-                found[name] = Parameter(default, hinted[0] if hinted and kind in ("", "int") else kind)
+                if hinted and kind in ("", "int"):
+                    kind = hinted[0] if len(hinted) == 1 else ""
+                found[name] = Parameter(default, kind)
             case ast.AugAssign(ast.Name(name)) | ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))) if name in found:
                 found[name] = Parameter(..., "")
     return found

@@ -118,9 +118,8 @@ def render(record: Path) -> None:
 def recorded_labs(path: Path, notebook: Any) -> dict[str, Any]:
     """The outputs of the cells with a recorded lab, by their code, if `path` is a run of this very notebook."""
     cells = read_notebook(path).cells if path.exists() else []
-    if [cell.source for cell in cells if not has_tag(cell, "injected-parameters")] != [
-        c.source for c in notebook.cells
-    ]:
+    sources = [cell.source for cell in cells if not has_tag(cell, "injected-parameters")]
+    if sources != [cell.source for cell in notebook.cells]:
         return {}
     return {cell.source: cell.outputs for cell in cells if _outputs(cell, RECORDED_TYPE)}
 

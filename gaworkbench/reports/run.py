@@ -34,6 +34,8 @@ from gaworkbench.study.claims import Claim
 
 RECORD_SECONDS = {"quick": "1", "full": "30"}  # To spend on each lab's offline sliders.
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+# The start of a line that a terminal would have overwritten, and the folder in a warning.
+_UNWANTED = re.compile(r"(?m)^.*\r(?!\n)|^.*[/\\](?=[^/\\\n]+\.py:\d+: \w+: )")
 _KEYWORD = re.compile(r"\b([a-z_]+)=('[^']*'|\([^()]*\)|\[[^][]*\]|\{[^{}]*\}|[\w.-]*\w|(?=\W|$))")
 
 
@@ -54,7 +56,8 @@ def reproduce(
     if any(path.parent == out.resolve() for path in assigned):
         raise ValueError(f"--out {out} holds the notebooks, which would be overwritten. Name another folder.")
     reports = [name for stem in stems for name in (f"{stem}.html", f"{stem}.ipynb", f"figures/{stem}/any.png")]
-    folder.check_writable(out, ["claims.json", "index.html", "README.md", *reports])
+    folder.check_writable(out, ["claims.json", "index.html", "README.md", "any.tmp", *reports])
+    out.mkdir(parents=True, exist_ok=True)
 
     def run(path: Path) -> pages.Report | Exception:
         recorded = record_folder / path.name if path.stem in shown["notebooks"] and not given else None
@@ -83,9 +86,8 @@ def reproduce(
             if not (found and is_record):
                 report.publish(out, shown, has_own_values=bool(given))
             if "own" in entry:
-                print(
-                    f"The result on {entry['own_file']}: {out.resolve().as_uri()}/{quote(name)}.html#{quote(entry['own'])}"
-                )
+                page = (out / f"{name}.html").resolve().as_uri()
+                print(f"The result on {entry['own_file']}: {page}#{quote(entry['own'])}")
     if len(errors) < len(assigned):
         print(f"Open {out / 'index.html'}")
     return errors, faults
@@ -134,19 +136,22 @@ def _execute(path: Path, notebook: Any, parameters: dict[str, Any], timeout: int
     manager.notebook_start()
     arguments = ["--IPKernelApp.log_level=CRITICAL"]
     client = PapermillNotebookClient(manager, km=kernel, timeout=timeout, log=quiet, extra_arguments=arguments)
-    crash = ""
+    crash = None
     try:
         client.execute(cleanup_kc=True, env=os.environ | {RECORD_VARIABLE: record_seconds})
     except Exception as error:  # The kernel has died or never started, or a cell has run out of time.
-        crash = f"ran past --timeout {timeout} s." if isinstance(error, TimeoutError) else str(error)
+        crash = error
     where = path.name
     started = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.metadata.papermill["start_time"]]
     for number, cell in enumerate((cell for cell in started if cell.source.strip()), start=1):
         where = f"{path.name}, cell In [{number}]"
         # papermill lets a failure pass if it is in a display, or is sys.exit(0).
         for output in cell.outputs:
-            if output.output_type == "error" and not has_tag(cell, "raises-exception"):
+            is_error = output.output_type == "error" and not has_tag(cell, "raises-exception")
+            if is_error and not isinstance(crash, TimeoutError):
                 raise _explained(where, output, parameters_of(path))
+    if isinstance(crash, TimeoutError):
+        raise RuntimeError(f"{where}: ran past --timeout {timeout} s.")
     if crash:
         raise RuntimeError(f"{where}: {crash}")
     _tidy(notebook)
@@ -203,10 +208,7 @@ def _tidy(notebook: Any) -> None:
             outputs.append(output)
         for output in outputs:
             if "text" in output:
-                output.text = re.sub(r"(?m)^.*\r(?!\n)", "", output.text)  # What a terminal would have overwritten.
-                output.text = re.sub(
-                    r"(?m)^.*[/\\](?=[^/\\\n]+\.py:\d+: \w+: )", "", output.text
-                )  # A warning's folder.
+                output.text = _UNWANTED.sub("", output.text)
         if outputs:
             cell.outputs = [output for output in outputs if output.get("text", "a picture").strip()]
 
@@ -221,7 +223,7 @@ def _without_folders(published: Any, given: list[Any]) -> Any:
 
     def cut(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: each if key == "image/png" else cut(each) for key, each in value.items()}
+            return {key: each if key in ("image/png", "runs") else cut(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
             return list(map(cut, value))
         return pattern.sub(lambda found: "" if found[1] else ".", value) if isinstance(value, str) else value

@@ -128,6 +128,7 @@ def test_a_broken_operator_contradicts_the_record(record, capsys):
     (page,) = read("quick", "01_study.html")
     assert "This run disagrees" in page
     assert 'data-runs="for-1-seconds"' in page
+    assert all("(This quick run disagrees.)" in text for text in read("quick", "index.html", "README.md"))
 
 
 def judged(estimate, **options):

@@ -29,6 +29,7 @@ reader_options = {}
 beta: float | None = None
 goal: str | None = None
 limit = None
+node: int | str | None = None
 """
 AWKWARD = "<script>alert(1)</script> $x$ | 'a' \"b\" {c} \\n /a/b 서울"
 
@@ -95,6 +96,8 @@ def test_a_report_has_its_parameters_claims_and_pages():
         ("beta 2", 2.0),
         ("beta None", None),
         ("goal 12", "12"),
+        ("node 12", 12),
+        ("node north", "north"),
         ("limit 12", 12),
         ("limit 0.5", 0.5),
         ("limit false", False),

@@ -22,7 +22,8 @@ for (const element of document.querySelectorAll(".gw-animation")) {
 for (const figure of document.querySelectorAll(".gw-figure")) {
   const picture = figure.querySelector("img");
   figure.onclick = () => figure.classList.toggle("gw-enlarged");
-  const measure = () => figure.classList.toggle("gw-shrunk", figure.clientWidth < 0.8 * picture.naturalWidth);
+  const ownWidth = () => picture.getAttribute("width") ?? picture.naturalWidth;
+  const measure = () => figure.classList.toggle("gw-shrunk", figure.clientWidth < 0.9 * ownWidth());
   new ResizeObserver(measure).observe(picture);
 }
 
