@@ -15,12 +15,12 @@ jobs:
     container: python:3.11-bookworm  # Debian, for its Chromium.
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: .ci/run
       - if: always() && hashFiles('reports/quick/README.md')
         run: cat reports/quick/README.md >> "$GITHUB_STEP_SUMMARY"
       - if: always() && hashFiles('reports/quick/README.md')
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
           path: reports/quick
 
@@ -33,4 +33,4 @@ jobs:
       id-token: write
     environment: github-pages
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5

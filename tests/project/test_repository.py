@@ -29,15 +29,20 @@ def named(paths):
 def test_conda_installs_what_pip_does():
     conda = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     listed = {each.replace("matplotlib-base", "matplotlib") for each in conda[:-1] + conda[-1]["pip"][:-1]}
-    assert listed == {*PROJECT["project"]["dependencies"], "python" + PROJECT["project"]["requires-python"], "pip"}
+    everywhere = [each for each in PROJECT["project"]["dependencies"] if not Requirement(each).marker]
+    assert listed == {*everywhere, "python" + PROJECT["project"]["requires-python"], "pip"}
 
 
-def test_the_lock_file_meets_every_requirement():
-    locked = re.findall(r"(?m)^([\w.-]+)==(\S+)", (ROOT / "requirements.lock").read_text())
-    for wanted in map(Requirement, PROJECT["project"]["dependencies"] + PROJECT["dependency-groups"]["dev"]):
-        versions = [version for name, version in locked if name == wanted.name]
-        assert versions, wanted
-        assert all(version in wanted.specifier for version in versions), wanted
+@pytest.mark.parametrize("platform", ["linux x86_64", "darwin x86_64", "darwin arm64", "win32 AMD64"])
+def test_the_lock_file_meets_every_requirement(platform):
+    def applying(lines):
+        machine = dict(zip(("sys_platform", "platform_machine"), platform.split(), strict=True))
+        return [each for each in map(Requirement, lines) if not each.marker or each.marker.evaluate(machine)]
+
+    lines = (ROOT / "requirements.lock").read_text().splitlines()
+    locked = {each.name: str(each.specifier).removeprefix("==") for each in applying(lines)}
+    for wanted in applying(PROJECT["project"]["dependencies"] + PROJECT["dependency-groups"]["dev"]):
+        assert locked[wanted.name] in wanted.specifier, wanted
 
 
 def test_there_is_one_version():
