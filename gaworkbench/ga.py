@@ -254,7 +254,10 @@ def generations(
                 from gaworkbench._checkpoints import checkpoints
 
                 run.save = resources.enter_context(checkpoints(store, run, seed))
-            yield from loop(problem, recipe, run)
+            try:
+                yield from loop(problem, recipe, run)
+            except GenomeError as error:
+                raise GenomeError(f"{error}{run.name_culprit()}").with_traceback(error.__traceback__) from None
 
     return steps()
 
@@ -388,6 +391,14 @@ class Run:
             return True
         return False
 
+    def name_culprit(self) -> str:
+        """Bad genomes may be noticed late. The operator that made them is the first whose output is refused."""
+        for made in self.made.values():
+            if self._refuses(made):
+                suspects = [f"{role}={describe(self.parts[role])}" for role in self.made if self.made[role] is made]
+                return f" Look at {' or '.join(suspects)}."
+        return ""
+
     def parents(self) -> Population:
         """A copy of the population for the operators, as the caller may still hold the last generation."""
         self.made = {}
@@ -459,19 +470,11 @@ class Run:
 
     def _evaluate(self, role: str, genomes: Genomes) -> Any:
         cost = partial(self.parts[role], **self._answers(role)) if self.asked[role] else self.parts[role]
-        try:
-            if self.encoding.check:
-                self.encoding.check(self.problem, genomes)
-            if self.share and len(genomes) > 1:
-                return row_by_row(partial(cost, self.problem), genomes, self.cost_rng, self.share)
-            return cost(self.problem, genomes, self.cost_rng)
-        except GenomeError as error:
-            # The mistake shows here, but the operator that made it is the first whose output is refused.
-            for made in self.made.values():
-                if self._refuses(made):
-                    suspects = [f"{each}={describe(self.parts[each])}" for each in self.made if self.made[each] is made]
-                    raise GenomeError(f"{error} Look at {' or '.join(suspects)}.") from None
-            raise
+        if self.encoding.check:
+            self.encoding.check(self.problem, genomes)
+        if self.share and len(genomes) > 1:
+            return row_by_row(partial(cost, self.problem), genomes, self.cost_rng, self.share)
+        return cost(self.problem, genomes, self.cost_rng)
 
     def _score_afresh(self, genomes: Genomes, role: str = "cost") -> Population:
         """Forget the best so far, and take the best of these. That is no progress."""
