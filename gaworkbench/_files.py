@@ -34,6 +34,8 @@ MAX_FILE_BYTES = 256 * 2**20
 
 def check_file(path: FilePath) -> Path:
     """Return the path, if it is an ordinary file within the size limit."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"Expected the path of a file, but got {type(path).__name__}.")
     path = Path(path).expanduser()
     if not path.is_file():
         fault = "is not an ordinary file" if path.exists() else "does not exist"
@@ -130,14 +132,13 @@ def parse_numbers(cells: Sequence[str], where: Callable[[int], str], decimal: st
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal is '.' or ',', but got {decimal!r}.")
-    typed = {i: cell for i, cell in enumerate(cells) if not isinstance(cell, StoredNumber)}
-    text = "".join(typed.values())
-    if decimal != "," and re.fullmatch(r"[\d.eE+-]*", text):  # The usual case, and ten times as fast.
+    if decimal != "," and re.fullmatch(r"[\d.eE+-]*", "".join(cells)):  # The usual case, and ten times as fast.
         with suppress(ValueError):
             return np.array(cells, dtype=np.float64)
+    typed = {i: cell for i, cell in enumerate(cells) if not isinstance(cell, StoredNumber)}
     commas = [i for i, cell in typed.items() if re.fullmatch(r"[^a-df-z]*,\d[\deE.+-]*", cell)]
     if commas and not decimal:
-        if "." in text or all(re.fullmatch(r"[+-]?[1-9]\d?\d?(,\d{3})+", cells[i]) for i in commas):
+        if "." in "".join(typed.values()) or all(re.fullmatch(r"[+-]?[1-9]\d?\d?(,\d{3})+", cells[i]) for i in commas):
             raise ValueError(
                 f"{where(commas[0])}: the comma in {cells[commas[0]][:40]!r} could mark decimals or thousands. "
                 "Pass decimal=',' if it marks decimals, or decimal='.' if it marks thousands."
@@ -184,22 +185,26 @@ def read_cells(
     import pandas as pd
 
     if isinstance(source, pd.DataFrame):
-        frame = source
-        _check_shape(source_name(source), *frame.shape, max_rows)
+        _check_shape(source_name(source), *source.shape, max_rows)
+        cells = source.astype(object).to_numpy(na_value="")
     elif check_file(source).suffix.lower() in (".xlsx", ".xlsm"):
-        frame = _read_workbook(check_file(source), sheet, max_rows)
+        cells = _read_workbook(check_file(source), sheet, max_rows)
     else:
-        frame = _read_csv(check_file(source), encoding, separator, max_rows)
-    cells = np.frompyfunc(_text, 1, 1)(frame.astype(object).to_numpy(na_value=""))
-    filled = cells != ""
+        cells = _read_csv(check_file(source), encoding, separator, max_rows)
+    try:
+        cells = np.frompyfunc(str.strip, 1, 1)(cells)  # Five times as fast, if all is text.
+    except TypeError:
+        cells = np.frompyfunc(_text, 1, 1)(cells)
+    index = source.index if isinstance(source, pd.DataFrame) else range(1, len(cells) + 1)
+    filled = cells.astype(bool)
     width = np.flatnonzero(filled.any(axis=0)).max(initial=-1) + 1
-    return pd.DataFrame(cells[:, :width], frame.index, dtype=object)[filled.any(axis=1)]
+    return pd.DataFrame(cells[:, :width], index, dtype=object)[filled.any(axis=1)]
 
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return StoredNumber(str(cell).removesuffix(".0"))
-    return cell if isinstance(cell, StoredNumber) else str(cell).strip()
+    return "" if cell is None else str(cell).strip()
 
 
 def _check_shape(name: str, rows: int, columns: int, max_rows: int) -> None:
@@ -211,7 +216,7 @@ def _check_shape(name: str, rows: int, columns: int, max_rows: int) -> None:
         )
 
 
-def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows: int) -> pd.DataFrame:
+def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows: int) -> NDArray[Any]:
     import pandas as pd
 
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
@@ -228,7 +233,7 @@ def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows:
     _check_shape(path.name, len(lines) // 2, width, max_rows)
     try:
         # A first row of full width stands as line 0, so that pandas takes titles and ragged rows as they come.
-        return pd.read_csv(
+        frame = pd.read_csv(
             io.BytesIO((separator * width + "\n" + text).encode()),
             sep=separator,
             header=None,
@@ -241,6 +246,7 @@ def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows:
     except pd.errors.ParserError as error:
         fault = re.sub(r".*starting at row (\d+)", r"line \1 opens a quote that never closes", str(error).strip())
         raise ValueError(f"{path.name}: {fault}. Check the quotes in that row.") from None
+    return np.asarray(frame)[1:]
 
 
 def _rows_in_step(lines: list[str], separator: str) -> int:
@@ -249,33 +255,35 @@ def _rows_in_step(lines: list[str], separator: str) -> int:
     return max(widths.values(), default=0)
 
 
-def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> pd.DataFrame:
-    """A sheet as its author sees it, where every cell of a merged range shows the range's value."""
-    import pandas as pd
+def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> NDArray[Any]:
+    """A sheet as its author sees it, where every cell of a merged range shows the range's value.
+
+    pandas' own reader would leave those cells empty, and also errors such as #DIV/0! and formulas with no value.
+    """
+    import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise ValueError("it unpacks to more than the limit of 256 MiB")
-        # The warnings concern styles, which we do not read.
-        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as file:
-            for each in file.book.worksheets:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # They concern styles.
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            for each in book.worksheets:
                 each.reset_dimensions()  # The declared size may be wrong.
-            filled = [each.title for each in file.book.worksheets if any(each.iter_rows())]
-            if sheet is None and len(filled) == 1:
-                sheet = filled[0]
+            filled = [each.title for each in book.worksheets if any(each.iter_rows())]
+            sheet = filled[0] if sheet is None and len(filled) == 1 else sheet
             if sheet not in filled:
                 raise ValueError(f"its sheets with data are {filled}; name one with sheet=")
-            merged, rows, columns = _survey(file.book[sheet])
+            merged, rows, columns = _survey(book[sheet])
             _check_shape("it", rows, columns, max_rows)
-            # pandas' own parse would make an empty cell of an error such as #DIV/0!.
-            cells = np.array(list(file.book[sheet].iter_rows(1, rows, 1, columns, values_only=True)), object, ndmin=2)
+            cells = np.full((rows, columns), None)
+            for row, values in enumerate(book[sheet].iter_rows(1, rows, 1, columns, values_only=True)):
+                cells[row] = values
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
         raise ValueError(f"{path.name} cannot be read as a workbook: {str(error).rstrip('.')}.") from error
-    cells = np.vstack((cells, np.full((rows - len(cells), columns), None)))  # A merged range may hang lower.
     for left, top, right, bottom in merged:
         cells[top - 1 : bottom, left - 1 : right] = cells[top - 1, left - 1]
-    return pd.DataFrame(cells, range(1, rows + 1), dtype=object)
+    return cells
 
 
 def _survey(sheet: Any) -> tuple[list[tuple[int, int, int, int]], int, int]:
@@ -338,7 +346,7 @@ class Table:
         return found[0]
 
     def texts(self, column: int) -> list[str]:
-        return list(self.rows[column].to_numpy())
+        return list(self.rows[column].to_numpy().tolist())
 
     def numbers(self, column: int, decimal: str | None = None) -> NDArray[np.float64]:
         return parse_numbers(self.texts(column), lambda row: self.where(row, column), decimal)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import reprlib
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -75,10 +77,12 @@ def list_roads(graph: nx.Graph, weight: str, delayed: Iterable[Edge] | None, del
     name, count, index = graph.name or "the graph", len(graph), {node: place for place, node in enumerate(graph)}
     nodes = tuple(index)
     slow = {_delayed_edge(graph, index, name, pair): None for pair in (() if delayed is None else delayed)}
-    rows = ((index[u], index[v], edge_weight(u, v, data, weight)) for u, v, data in graph.edges(data=True))
-    edges = np.fromiter(rows, "i8,i8,f8")
-    edges = edges[(edges["f0"] != edges["f1"]) & np.isfinite(edges["f2"])]
-    sources, targets, lengths = edges["f0"], edges["f1"], edges["f2"]
+    ends, given = list[int](), []
+    for u, v, data in graph.edges(data=True):
+        ends += index[u], index[v]
+        given.append(edge_weight(u, v, data, weight))
+    sources, targets = np.array(ends, np.int64).reshape(-1, 2).T
+    lengths = np.where(sources == targets, np.inf, given)
     slow_keys = [u * count + v for u, v in slow]
     keys = roads = sources * count + targets
     if not graph.is_directed():
@@ -86,7 +90,7 @@ def list_roads(graph: nx.Graph, weight: str, delayed: Iterable[Edge] | None, del
         back = targets * count + sources
         keys, roads, lengths = np.r_[keys, back], np.tile(np.minimum(keys, back), 2), np.tile(lengths, 2)
     order = np.lexsort((lengths, keys))
-    kept = order[np.diff(keys[order], prepend=-1) > 0]
+    kept = order[(np.diff(keys[order], prepend=-1) > 0) & np.isfinite(lengths[order])]
     keys, lengths = keys[kept], lengths[kept]
     is_slow = np.isin(keys, slow_keys)
     with np.errstate(over="ignore"):
@@ -94,8 +98,20 @@ def list_roads(graph: nx.Graph, weight: str, delayed: Iterable[Edge] | None, del
         if not np.isfinite(weights.sum()):
             raise ValueError(f"The weights of {name} are too large to add up. To close a road, use inf.")
     through = np.array([flag for _, flag in graph.nodes("through", True)], bool)
-    pairs, numbers = tuple((nodes[u], nodes[v]) for u, v in slow), np.unique(roads[kept], return_inverse=True)[1]
-    return Roads(name, nodes, index, pairs, through, keys, numbers, lengths, lengths * is_slow, weights)
+    pairs, roads = tuple((nodes[u], nodes[v]) for u, v in slow), np.unique(roads[kept], return_inverse=True)[1]
+    return Roads(name, nodes, index, pairs, through, keys, roads, lengths, lengths * is_slow, weights)
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """A large graph is a million small dicts. Python would search them for garbage again and again as they are made."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def check_graph(graph: object) -> None:

@@ -27,7 +27,7 @@ from gaworkbench._files import (
     save,
     source_name,
 )
-from gaworkbench._roads import check_graph, check_size, edge_weight
+from gaworkbench._roads import check_graph, check_size, edge_weight, paused_collector
 from gaworkbench.routes.problem import RouteProblem, positions
 
 if TYPE_CHECKING:
@@ -92,6 +92,7 @@ class Listing(NamedTuple):
     attributes: Sequence[dict[str, Any]] = ()
 
 
+@paused_collector()
 def read(
     path: TableSource,
     *,
@@ -303,6 +304,9 @@ def _places(
 def _node_names(name: str, cells: Sequence[str]) -> list[str]:
     """Ids as their author sees them. pandas may write the whole number 2 as 2.0, and macOS saves letters in pieces."""
     is_whole = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?").fullmatch
+    text = "".join(cells)
+    if text.isascii() and "." not in text:  # The usual case.
+        return list(map(str, cells))
     names = {cell: unicodedata.normalize("NFC", str(cell)) for cell in set(cells)}
     floats = {cell: cell.partition(".")[0] for cell in names if "." in cell and is_whole(cell)}
     if floats and all(map(is_whole, names)):
@@ -318,20 +322,22 @@ def _build(listing: Listing, weights: list[float], is_directed: bool) -> nx.Grap
     labels: dict[str, Any] = {node: node for node in listing.nodes}
     if all(map(re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch, labels)):
         labels = {node: int(node) for node in sorted(labels, key=int)}
-    edges, delayed = [], {}
-    for row, (source, target, way) in enumerate(zip(listing.sources, listing.targets, listing.ways, strict=True)):
-        data = listing.attributes[row] if listing.attributes else {}
-        data["weight"] = weights[row]
-        pairs = [(labels[target], labels[source]) if way == BACKWARD else (labels[source], labels[target])]
-        if is_directed and way == BOTH and source != target:  # In a directed graph, a two-way road is two edges.
-            pairs.append(pairs[0][::-1])
-        if "delayed" in data and _is_true(data.pop("delayed")):
-            delayed |= dict.fromkeys(pairs)
-        for u, v in pairs:
-            edges.append((u, v, data))
+    attributes = listing.attributes or [{} for _ in weights]
+    for data, weight in zip(attributes, weights, strict=True):
+        data["weight"] = weight
+    edges = list(zip(map(labels.get, listing.sources), map(labels.get, listing.targets), attributes, strict=True))
+    if is_directed:  # A two-way road becomes an edge each way.
+        one_way = []
+        for (u, v, data), way in zip(edges, listing.ways, strict=True):
+            one_way += [(u, v, data)] * (way != BACKWARD or u == v) + [(v, u, data)] * (way != FORWARD and u != v)
+        edges = one_way
     is_simple = len({(u, v) if is_directed or u <= v else (v, u) for u, v, _ in edges}) == len(edges)
     graph = ((nx.Graph, nx.DiGraph) if is_simple else (nx.MultiGraph, nx.MultiDiGraph))[is_directed]()
-    graph.graph = listing.facts | ({"delayed": list(delayed)} if "delayed" in listing.facts else {})
+    graph.graph = listing.facts
+    if "delayed" in graph.graph:
+        graph.graph["delayed"] = list({(u, v): None for u, v, data in edges if _is_true(data.get("delayed"))})
+        for data in attributes:
+            data.pop("delayed", None)
     for end in graph.graph.keys() & {"start", "goal"}:
         graph.graph[end] = labels.get(str(graph.graph[end]), graph.graph[end])
     graph.add_nodes_from(labels.values())
@@ -358,7 +364,8 @@ def _read_edge_list(path: TableSource, source: str | None, target: str | None, *
     ends, count = [*map(table.column, found[0])], len(table.rows)
     check_size(table.name, count, "edges", MAX_ROWS)
     cells = table.texts(ends[0]) + table.texts(ends[1])
-    for cell in (i for i, node in enumerate(cells) if not node or "\n" in node):
+    if "" in cells or "\n" in "".join(cells):
+        cell = next(i for i, node in enumerate(cells) if not node or "\n" in node)
         where = table.where(cell % count, ends[cell // count])
         raise ValueError(f"{where}: the node is empty, or runs over a line. Fill it in, or check the row's quotes.")
     ids, names = _node_names(table.name, cells), [name for i, name in enumerate(table.header) if i not in ends]

@@ -1,19 +1,25 @@
 """The GA of Lee (2009). A genome has one gene for each node, which holds the node to go to next."""
 
+from operator import add
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gaworkbench._checks import GenomeError, check_count, check_genomes
-from gaworkbench._jit import RANDOM_BITS, Stream, kernel, kernel_seed, new_stream, random_bits, random_float, subkernel
+from gaworkbench._jit import Stream, kernel, kernel_seed, new_stream, random_bits, random_float, subkernel
 from gaworkbench._paths import Network, Nodes
-from gaworkbench._population import Costs, Counted, Genomes, Indices
+from gaworkbench._population import Costs, Counted, Genomes
 from gaworkbench.ga import GA, Encoding
 from gaworkbench.operators.selection import inverse, roulette
 from gaworkbench.operators.survival import elitism
 from gaworkbench.routes.problem import Route, RouteProblem, genome_bytes, own_costs, to_route
 
-# Kernels for Lee's (2009) next-node genomes. A node with no way out points at itself.
+ATTEMPTS_TIMES_NODES = 5_000_000
+BATCH = 128  # Children to a call of the kernel, so that Ctrl-C is heard.
+COINS = 32  # Tosses taken from one random draw.
+
+# Kernels. A node with no way out points at itself.
 
 
 @kernel
@@ -41,87 +47,95 @@ def _initialise(network: Network, genomes: Genomes, seed: int) -> None:
 
 
 @kernel
-def are_nodes(genomes: Genomes) -> bool:
-    strays = 0
-    for row in range(len(genomes)):
-        for node in range(genomes.shape[1]):
-            strays += (genomes[row, node] < 0) | (genomes[row, node] >= genomes.shape[1])
-    return strays == 0
+def _are_nodes(genomes: Genomes) -> bool:
+    highest = np.uint32(0)
+    for gene in genomes.reshape(-1):
+        highest = max(highest, np.uint32(gene))  # A negative gene wraps round to a huge one.
+    return bool(highest < genomes.shape[1])
 
 
 @kernel
-def _costs(network: Network, genomes: Genomes, sums: Costs) -> int:
+def _costs(offsets: Nodes, targets: Nodes, weights: Costs, start: int, goal: int, genomes: Genomes, sums: Costs) -> int:
     """Fill `sums`, with infinity for a loop. Return the row of a genome whose route leaves the edges, or -1."""
-    offsets, targets = network.offsets, network.targets
-    for row, genes in enumerate(genomes):
-        here, cost, steps = network.start, 0.0, 0
-        while here != network.goal and cost < np.inf:
-            edge, steps = offsets[here], steps + 1
-            while edge < offsets[here + 1] and targets[edge] != genes[here]:
-                edge += 1
-            if genes[here] == here or steps > len(genes):
-                cost = np.inf
-            elif edge < offsets[here + 1]:
-                cost += network.weights[edge]
-            else:
-                return row
-            here = genes[here]
+    nodes = genomes.shape[1]
+    known = np.full(nodes, -1, np.int32)  # Relatives share most steps, so each node remembers its last, and its cost.
+    price = np.empty(nodes)
+    for row in range(len(genomes)):
+        here, cost, steps = np.uint32(start), 0.0, 0
+        while here != goal and cost < np.inf:
+            gene, steps = genomes[row, here], steps + 1
+            if gene != known[here]:
+                edge = offsets[here]
+                while edge < offsets[here + 1] and targets[edge] != gene:
+                    edge += 1
+                if edge == offsets[here + 1] and gene != here:
+                    return row
+                known[here], price[here] = gene, np.inf if gene == here else weights[edge]
+            here, cost = np.uint32(gene), cost + price[here] if steps < nodes else np.inf
         sums[row] = cost
     return -1
 
 
 @kernel
 def _cross(
-    start: int, goal: int, children: Genomes, fathers: Genomes, rate: float, limit: int, seed: int, counts: Indices
-) -> None:
-    """Cross `children`, which come as copies of their mothers, and add to the counts that `either_parent` names."""
+    start: int, goal: int, children: Genomes, fathers: Genomes, rate: float, limit: int, seed: int
+) -> tuple[int, int, int, int]:
+    """Cross `children`, which come as copies of their mothers. Return the first four counts of `either_parent`."""
     size, nodes = children.shape
-    stream, seen_in, chosen = new_stream(seed), np.zeros(nodes, np.int64), np.empty(nodes, np.int32)
-    crosses = attempts = lethal = lethal_at_first = coins = 0
+    stream, seen_in = new_stream(seed), np.zeros(nodes, np.int64)
+    route = np.empty(nodes + 1, np.uint32)  # Unsigned, so that indexing with a node needs no test for a negative one.
+    crosses = attempts = lethal = lethal_at_first = 0
     for row in range(size):
         if random_float(stream) >= rate:
             continue
         crosses += 1
         for attempt in range(limit):
-            here, attempts = start, attempts + 1
+            here, steps, coins, attempts = np.uint32(start), 0, 0, attempts + 1
             while here != goal and seen_in[here] != attempts:
-                chosen[here] = _either(children[row, here], fathers[row, here], random_bits(stream))
-                seen_in[here], here = attempts, chosen[here]
+                coins = coins >> 1 if steps % COINS else random_bits(stream)
+                seen_in[here], route[steps] = attempts, here
+                here, steps = np.uint32(_either(children[row, here], fathers[row, here], coins)), steps + 1
             if here == goal:
-                for node in range(nodes):
-                    coins = coins >> 1 if node % RANDOM_BITS else random_bits(stream)
-                    intron = _either(children[row, node], fathers[row, node], coins)
-                    children[row, node] = chosen[node] if seen_in[node] == attempts else intron
+                _blend(children[row], fathers[row], stream)
+                for step in range(steps - 1, -1, -1):
+                    children[row, route[step]], here = here, route[step]
                 break
             lethal, lethal_at_first = lethal + 1, lethal_at_first + (attempt == 0)
-    for place, count in enumerate((crosses, attempts, lethal, lethal_at_first, crosses + lethal - attempts)):
-        counts[place] += count
+    return crosses, attempts, lethal, lethal_at_first
+
+
+@subkernel
+def _blend(genes: Nodes, others: Nodes, stream: Stream) -> None:
+    for first in range(0, len(genes), COINS):
+        coins = random_bits(stream)
+        for bit in range(min(COINS, len(genes) - first)):
+            node = np.uint64(first + bit)
+            genes[node] = _either(genes[node], others[node], coins >> bit)
 
 
 @kernel
-def _mutate(network: Network, genomes: Genomes, rate: float, seed: int) -> None:
+def _mutate(offsets: Nodes, targets: Nodes, start: int, goal: int, genomes: Genomes, rate: float, seed: int) -> None:
     stream, on_route = new_stream(seed), np.empty(genomes.shape[1], np.bool_)
-    site, marked = -1.0, -1
+    site, marked, log_kept = -1.0, -1, np.log1p(-rate)
     while rate > 0:
-        site += 1 + np.floor(
-            np.log1p(-random_float(stream)) / np.log1p(-rate)
-        )  # Skip straight to the next gene that mutates.
+        site += 1 + np.floor(np.log1p(-random_float(stream)) / log_kept)  # Skip to the next gene that mutates.
         if site >= genomes.size:
             break
         row, node = divmod(int(site), genomes.shape[1])
         genes = genomes[row]
         if row != marked:
-            _mark_route(network.start, network.goal, genes, on_route)
+            _mark_route(start, goal, genes, on_route)
             marked = row
-        old, genes[node] = genes[node], _neighbour(network.offsets, network.targets, node, stream)
-        if on_route[node] and not _mark_route(network.start, network.goal, genes, on_route):
+        old, genes[node] = genes[node], _neighbour(offsets, targets, node, stream)
+        if on_route[node] and not _mark_route(start, goal, genes, on_route):
             genes[node], marked = old, -1
 
 
 @subkernel
 def _mark_route(here: int, goal: int, genes: Nodes, on_route: NDArray[np.bool_]) -> bool:
     """Mark the nodes that a genome leads through. Return whether it reaches the goal."""
-    on_route[:] = False
+    for node in range(len(on_route)):
+        on_route[node] = False
     while here != goal and not on_route[here]:
         on_route[here], here = True, genes[here]
     return here == goal
@@ -139,11 +153,7 @@ def _neighbour(offsets: Nodes, targets: Nodes, node: int, stream: Stream) -> int
     return int(targets[offsets[node] + int(random_float(stream) * degree)]) if degree else node
 
 
-# The GA of Lee (2009). A genome has one gene for each node, which holds the next node to go to.
-
-ATTEMPTS_TIMES_NODES = 5_000_000
-COUNTS = "crosses", "attempts", "lethal", "lethal_at_first", "given_up"
-BATCH = 128  # Children to a call of the kernel, so that Ctrl-C is heard.
+# The operators.
 
 
 def random_chromosomes(problem: RouteProblem, size: int, rng: Generator) -> Genomes:
@@ -155,8 +165,9 @@ def random_chromosomes(problem: RouteProblem, size: int, rng: Generator) -> Geno
 
 def follow_genes(problem: RouteProblem, genomes: Genomes, rng: Generator) -> Costs:
     """Cost the route that each genome spells from the start. One that loops is lethal, and costs infinity."""
-    genomes, sums = checked_genomes(problem, genomes), np.empty(len(genomes))
-    if (stray := _costs(problem.network, genomes, sums)) >= 0:
+    network, genomes, sums = problem.network, checked_genomes(problem, genomes), np.empty(len(genomes))
+    stray = _costs(network.offsets, network.targets, network.weights, network.start, network.goal, genomes, sums)
+    if stray >= 0:
         raise GenomeError(
             f"An operator gave the genome {np.array2string(genomes[stray], threshold=20)}, whose route leaves "
             "the edges of the graph. Each gene holds a neighbour of its node."
@@ -181,29 +192,38 @@ def either_parent(
     `crosses`, their `attempts`, the `lethal` ones among those, the crosses that were `lethal_at_first`, and those
     `given_up`.
     """
-    children, fathers = checked_genomes(problem, mothers).copy(), checked_genomes(problem, fathers)
+    children, fathers = checked_genomes(problem, mothers), checked_genomes(problem, fathers)
     if len(children) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(children)} and {len(fathers)}.")
     guard = max(20, ATTEMPTS_TIMES_NODES // len(problem.nodes))
     limit = guard if attempts is None else check_count("attempts", attempts)
-    network, counts = problem.network, np.zeros(len(COUNTS), np.int64)
+    start, goal, counts = problem.network.start, problem.network.goal, (0, 0, 0, 0)
     for first in range(0, len(children), BATCH):
         pairs = children[first : first + BATCH], fathers[first : first + BATCH]
-        _cross(network.start, network.goal, *pairs, float(rate), limit, kernel_seed(rng), counts)
-    return Counted(children, **dict(zip(COUNTS, counts.tolist(), strict=True)))
+        counts = tuple(map(add, counts, _cross(start, goal, *pairs, float(rate), limit, kernel_seed(rng))))
+    crosses, tried, lethal, at_first = counts
+    return Counted(
+        children,
+        crosses=crosses,
+        attempts=tried,
+        lethal=lethal,
+        lethal_at_first=at_first,
+        given_up=crosses + lethal - tried,
+    )
 
 
 def random_neighbour(problem: RouteProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Point each gene at a random neighbour with probability `rate`, unless that makes the route loop."""
-    mutants = checked_genomes(problem, genomes).copy()
-    _mutate(problem.network, mutants, float(rate), kernel_seed(rng))
+    network, mutants = problem.network, checked_genomes(problem, genomes)
+    _mutate(network.offsets, network.targets, network.start, network.goal, mutants, float(rate), kernel_seed(rng))
     return mutants
 
 
 def checked_genomes(problem: RouteProblem, genomes: Genomes) -> Genomes:
+    """A copy that a kernel may follow and change."""
     nodes = len(problem.nodes)
-    genomes = check_genomes(genomes, np.int32, nodes)
-    if not are_nodes(genomes):
+    genomes = check_genomes(genomes, np.int32, nodes).copy()
+    if not _are_nodes(genomes):
         raise GenomeError(f"An operator gave a gene that is no node. A gene is a whole number from 0 to {nodes - 1}.")
     return genomes
 

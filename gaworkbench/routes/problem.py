@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gaworkbench._checks import NoRouteError, check_count, check_number, check_seed, check_type
 from gaworkbench._paths import Floats, Network, build_network
 from gaworkbench._population import PADDING, Costs, Genomes, Indices
-from gaworkbench._roads import MAX_EDGES, Edge, Node, Roads, check_size, list_roads
+from gaworkbench._roads import MAX_EDGES, Edge, Node, Roads, check_size, list_roads, paused_collector
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -69,6 +69,7 @@ class RouteProblem:
     network: Network = field(init=False)
     _roads: Roads = field(init=False)
 
+    @paused_collector()
     def __post_init__(self) -> None:
         from scipy.sparse.csgraph import breadth_first_order
 
@@ -203,7 +204,7 @@ def _frozen_copy(graph: nx.Graph) -> nx.Graph:
     """A copy that refuses every edit, which networkx's own `freeze` does only for nodes and edges."""
     import networkx as nx
 
-    def nested(level: Any, depth: int) -> Any:
+    def nested(level: Any, depth: int) -> Any:  # Far quicker than adding the nodes and edges.
         return {key: nested(inner, depth - 1) if depth else _Frozen(inner) for key, inner in level.items()}
 
     copy, depth = type(graph)(), 1 + graph.is_multigraph()
