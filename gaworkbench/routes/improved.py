@@ -46,7 +46,13 @@ def _with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
 
     `tolls(problem, state, rng)` lists the weights of each niche.
     """
-    crossover, mutate = (partial(_in_niches, operator, tolls) for operator in (cheaper_stretches, _rewalk_part_way))
+
+    def crossover(problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator, state: Any) -> Counted:
+        return _in_niches(cheaper_stretches, problem, tolls(problem, state, rng), [mothers, fathers], rate, rng)
+
+    def mutate(problem: Any, paths: Genomes, rate: float, rng: Generator, state: Any) -> Counted:
+        return _in_niches(_rewalk_part_way, problem, tolls(problem, state, rng), [paths], rate, rng)
+
     return IMPROVED.replace(crossover=crossover, mutate=mutate, stall_generations=50, **changes)
 
 
@@ -67,10 +73,9 @@ def _survivors(mothers: Indices, size: int, costs: Costs, kinds: NDArray[Any]) -
 
 
 def _in_niches(
-    operator: Callable[..., Counted], tolls: Any, problem: RouteProblem, *arguments: Any, state: dict[str, Any]
+    operator: Any, problem: RouteProblem, niches: list[Floats], parents: list[Genomes], rate: float, rng: Generator
 ) -> Counted:
-    *parents, rate, rng = arguments
-    niches, bred = tolls(problem, state, rng), []
+    bred = []
     for weights, *shares in zip(niches, *(np.split(paths, len(niches)) for paths in parents), strict=True):
         weights.flags.writeable = False  # Or numba compiles every kernel a second time.
         additive = problem.network.additive and rng.random() >= BLIND_SHARE
