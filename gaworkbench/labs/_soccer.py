@@ -17,9 +17,8 @@ from gaworkbench.labs.picture import ABOVE_LINES
 from gaworkbench.labs.world import DELAY_WEIGHT, Settings, Slider, Stroke, World
 from gaworkbench.plot.pitches import draw_defenders, draw_ground
 from gaworkbench.plot.style import mark_ends
-from gaworkbench.soccer.exact import best_path
 from gaworkbench.soccer.files import load, read, write
-from gaworkbench.soccer.problem import Obstacle, Patch, PathProblem, Scene
+from gaworkbench.soccer.problem import Obstacle, Patch, PathProblem, Scene, best_path
 from gaworkbench.soccer.recipes import PATH_IMPROVED, PATH_PAPER
 
 SCENE = [field.name for field in fields(Scene)]

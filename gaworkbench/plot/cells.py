@@ -84,7 +84,7 @@ def grid(
     cells = world.grid if isinstance(world, GridProblem) else check_type(world, Grid)
     height, width = cells.free.shape
     ax = axes(ax, min(6, 1.2 + 4 * height / width))
-    draw_cells(ax, cells.free, world.delayed, getattr(cells, "costs", None))
+    draw_cells(ax, cells.free, world.delayed, cells.costs)
     mark_ends(ax, world.start, [world.goal] if world.goal else [])
     lines = {}
     for number, (name, path) in enumerate(paths.items()):

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
+from itertools import islice
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
-from gaworkbench._population import Genomes, stack
+from gaworkbench._population import hypervolumes, stack
 from gaworkbench.ga import GA, Result, watch_breeding
 from gaworkbench.plot.style import (
     BLUE,
@@ -58,13 +60,21 @@ def convergence(
 def history(
     results: Result | Mapping[str, Result], column: str, per: str = "", *, label: str = "", ax: Axes | None = None
 ) -> Axes:
-    """A column of the history, divided by the column `per` if one is named, with a line for each named run."""
+    """A column of the history, divided by the column `per` if one is named, with a line for each named run.
+
+    Each run's "hypervolume" has a reference point of its own, so here all are measured again from one.
+    """
     named = results if isinstance(results, Mapping) else {"": results}
     curves = {}
     for name, run in named.items():
         if not {column, per or column} <= set(run.history):
             raise ValueError(f"The history has the columns {list(run.history)}, but got {column!r} and per={per!r}.")
-        curves[name] = run.history[column] / (run.history[per] if per else 1)
+        curves[name] = run.history[column]
+    if column == "hypervolume":
+        volumes = iter(hypervolumes([front for run in named.values() for front in run.fronts]))
+        curves = {name: pd.Series(islice(volumes, len(curve))) for name, curve in curves.items()}
+    if per:
+        curves = {name: curve / named[name].history[per] for name, curve in curves.items()}
     return _curves(ax, curves, label or (f"{column} / {per}" if per else column))
 
 
@@ -204,7 +214,10 @@ def heat_map(runs: pd.DataFrame, x: str, y: str, value: str = "hit", *, ax: Axes
     ax = axes(ax, 3.4)
     means = runs.groupby([y, x])[value].mean().unstack(x).astype(float)
     ax.imshow(means, origin="lower", aspect="auto", cmap="Blues", alpha=0.6)
-    _write_in_cells(ax, means.to_numpy(), ".1%" if _is_share(runs[value]) else ".3g")
+    spec = ".1%" if _is_share(runs[value]) else ".3g"
+    for (row, column), mean in np.ndenumerate(means):
+        if not np.isnan(mean):
+            ax.text(column, row, format(mean, spec), ha="center", va="center", size=9)
     ax.set_xticks(range(means.shape[1]), map(_name, means.columns))
     ax.set_yticks(range(len(means)), map(_name, means.index))
     ax.set(xlabel=plain(_label(x)), ylabel=plain(_label(y)), title=ax.get_title() or plain(_label(value)))
@@ -259,7 +272,7 @@ def readings(claims: Iterable[Any], *ids: str) -> list[Axes]:
     figure = new_figure(5.6, 0.3 * sum(heights) + len(claims))
     made = list(figure.subplots(len(claims), height_ratios=heights, squeeze=False).flat)
     for ax, claim in zip(made, claims, strict=True):
-        chart(ax, fill(claim["rule"], 48), "")
+        chart(ax, fill(claim["of"], 48), "")
         _rows(ax, claim["readings"], claim["bounds"].values(), claim["format"].endswith("%"))
         ax.set_title(plain(fill(f"{claim['id']}. {claim['statement']}", 44)), fontsize=10, fontweight="bold")
         ax.get_yticklabels()[0].set_fontweight("bold")  # Ours.
@@ -291,12 +304,6 @@ def _groups(runs: pd.DataFrame, by: str | None = "recipe") -> Iterator[tuple[int
 def _error_bars(ax: Axes, x: Any, table: Any, number: int, style: dict[str, Any]) -> None:
     """`table` has three rows: the values, and the low and high ends of their intervals."""
     ax.errorbar(x, table[0], abs(table[1:] - table[0]), marker=MARKERS[number % len(MARKERS)], capsize=3, **style)
-
-
-def _write_in_cells(ax: Axes, values: Any, spec: str, size: float = 9) -> None:
-    for (row, column), value in np.ndenumerate(values):
-        if not np.isnan(value):
-            ax.text(column, row, format(value, spec), ha="center", va="center", size=size)
 
 
 def _log_scale(ax: Axes, side: str) -> None:
@@ -333,9 +340,9 @@ def _finish(
 
 # One generation's breeding, gene by gene.
 
-ALL_SHOWN = 8  # Of a larger population, half as many children are shown, with their parents.
-MOST_GENES = 120
-MOST_NUMBERED = 30
+ALL_SHOWN = 8  # So small a population is shown whole, if its genomes are short.
+MOST_GENES = 60
+LINE = 44  # The letters that fit across a panel of genes.
 ORIGINS = {  # In the order of the sum in `breeding`.
     "from neither": "#A6E3CF",
     "from the first": "#A8D8F0",
@@ -355,74 +362,70 @@ def breeding(problem: Any, recipe: GA, *, seed: int = 0, generation: int = 1, fi
     if bred.mutated.dtype.kind not in "biuf":
         raise ValueError("The breeding can be drawn only for genomes that are arrays of numbers.")
     size = len(bred.mutated)
-    count = size if size <= ALL_SHOWN else ALL_SHOWN // 2
+    stages = bred.parents.genomes, bred.crossed, bred.mutated, bred.scored, bred.survivors.genomes
+    parents, crossed, children, scored, survivors = np.split(stack(*(each.reshape(size, -1) for each in stages)), 5)
+    length = parents.shape[1]
+    count = min(size, 2) if length > LINE // 3 else size if size <= ALL_SHOWN else 4
     mothers, fathers = bred.mothers[:count], bred.fathers[:count]
     shown = np.arange(size) if count == size else np.union1d(mothers, fathers)
     names = np.full(size, "")
     names[shown] = list("ABCDEFGH")[: len(shown)]
-    rows = bred.parents.genomes.reshape(size, -1)
-    for genomes in bred.crossed, bred.mutated, bred.survivors.genomes:
-        rows = stack(rows, genomes.reshape(size, -1))  # Pads genomes that differ in length.
-    parents, crossed, children, survivors = np.split(rows, 4)
+
+    # A cost may rewrite a genome, so a child is known by what it was once scored. Later entries win.
+    who = {genome.tobytes(): f"child {row + 1}" for row, genome in enumerate(scored)}
+    who |= {genome.tobytes(): f"parent {name}".strip() for name, genome in zip(names, parents, strict=True)}
+    living = {genome.tobytes() for genome in survivors}
+    notes = [f"{names[row]}, {_cost(bred.parents.costs[row])}, {bred.chances[row]:.0%}" for row in shown]
+    for row in range(count):
+        fate = "lives" if scored[row].tobytes() in living else "dropped"
+        notes.append(f"child {row + 1} = {names[mothers[row]]} × {names[fathers[row]]}, {fate}")
+    for row, survivor in enumerate(survivors[:count]):
+        name = f"child {row + 1}" if (survivor == scored[row]).all() else who.get(survivor.tobytes(), "parent")
+        notes.append(f"{name}, {_cost(bred.survivors.costs[row])}")
+
+    genes, mixed = np.vstack([parents[shown], children[:count], survivors[:count]]), crossed[:count]
+    inherited = (mixed == parents[mothers]) + 2 * (mixed == parents[fathers])
+    origins = np.full(genes.shape, 3)
+    origins[len(shown) : -count] = np.where(children[:count] == mixed, inherited, 4)
+    kept = np.sort((genes == genes[0]).all(axis=0).argsort(kind="stable")[:MOST_GENES])  # First those that differ.
+    texts = np.char.mod("%.2g" if (genes % 1).any() else "%d", genes[:, kept])
+    lines = math.ceil(len(kept) / (LINE // (1 + max(map(len, texts.flat)))))
 
     figure = figure or new_figure(1, 1)
-    figure.set(size_inches=(6, 2 + 0.25 * (len(shown) + 2 * count)), layout_engine="constrained")
-    places = figure.subplot_mosaic("pw;c.;s.", width_ratios=[3.3, 1], height_ratios=[len(shown), count, count])
+    figure.set(size_inches=(6, 2.2 + len(genes) * (0.06 + 0.17 * lines)), layout_engine="constrained")
+    places = figure.subplot_mosaic("pw;c.;s.", width_ratios=[4, 1], height_ratios=[len(shown), count, count])
     some = "" if count == size else f" ({count} of {size})"
-
-    notes = [f"{names[row]}, {_cost(bred.parents.costs[row])}, {bred.chances[row]:.0%}" for row in shown]
-    _genes(places["p"], f"1. Selection among generation {generation - 1}", parents[shown], notes)
+    for place, title, rows in (
+        ("p", f"1. Selection among generation {generation - 1}", slice(len(shown))),
+        ("c", f"2. Crossover and mutation{some}", slice(len(shown), -count)),
+        ("s", f"3. Survival: generation {generation}{some}", slice(-count, None)),
+    ):
+        _genes(places[place], texts[rows], origins[rows, kept], notes[rows], lines)
+        places[place].set_title(title, fontsize=10, loc="left", fontweight="bold")
+    if length > MOST_GENES:
+        places["s"].set_xlabel(f"{MOST_GENES} of {length:,} genes, where possible those that differ", fontsize=9)
     colours = [GREY if name else PALE for name in names]
     places["w"].pie(bred.chances, labels=np.where(bred.chances, names, ""), colors=colours, wedgeprops={"ec": "white"})
     places["w"].set_title("The wheel", fontsize=10)
-
-    bred_as = crossed[:count]
-    origins = np.where(
-        children[:count] != bred_as, 4, (bred_as == parents[mothers]) + 2 * (bred_as == parents[fathers])
-    )
-    notes = [
-        f"child {row + 1} = {names[mothers[row]]} × {names[fathers[row]]}, "
-        + ("lives" if _rows_like(children[row], survivors) else "dropped")
-        for row in range(count)
-    ]
-    ax = _genes(places["c"], f"2. Crossover and mutation{some}", children[:count], notes, origins)
+    ax: Axes = places["c"]
     for origin, colour in ORIGINS.items():
         mark(ax, [], "s", colour, 9, origin)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8).set_in_layout(False)
-
-    notes = []
-    for row, survivor in enumerate(survivors[:count]):
-        as_child = _rows_like(survivor, children)
-        who = [f"child {row + 1}"] if row in as_child else []
-        who += [f"parent {names[each]}".strip() for each in _rows_like(survivor, parents)]
-        who += [*(f"child {each + 1}" for each in as_child), "changed in scoring"]
-        notes.append(f"{who[0]}, {_cost(bred.survivors.costs[row])}")
-    _genes(places["s"], f"3. Survival: generation {generation}{some}", survivors[:count], notes)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return ax
-
-
-def _rows_like(genome: Genomes, genomes: Genomes) -> list[int]:
-    return list(np.flatnonzero((genomes == genome).all(axis=1)))
 
 
 def _cost(cost: Any) -> str:
     return "cost " + ", ".join(f"{each:.4g}" for each in np.atleast_1d(cost))
 
 
-def _genes(ax: Axes, title: str, genes: Genomes, notes: list[str], origins: Any = None) -> Axes:
-    """Genomes as rows of cells, coloured by their `origins`. Genes too many to number are shaded by their value."""
-    if genes.shape[1] > MOST_GENES:
-        title += f", first {MOST_GENES} genes"
-    colours = genes = genes[:, :MOST_GENES].astype(float)
-    width = genes.shape[1]
-    if width <= MOST_NUMBERED:
-        colours = np.full((*genes.shape, 3), 0.94)
-        _write_in_cells(ax, genes, ".2g" if (genes % 1).any() else ".0f", min(9, 150 / width))
-    if origins is not None:
-        colours = to_rgba_array(list(ORIGINS.values()))[origins[:, :MOST_GENES]]
-    edges = np.arange(width + 1) - 0.5, np.arange(len(genes) + 1) - 0.5
-    ax.pcolormesh(*edges, colours, cmap="Greys", edgecolors="white", linewidth=min(1.5, 20 / width))
-    ax.set(xticks=[], ylim=(len(genes) - 0.5, -0.5), frame_on=False)
-    ax.set_yticks(range(len(genes)), notes, fontsize=9)
-    ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
-    return ax
+def _genes(ax: Axes, texts: Any, origins: Any, notes: list[str], lines: int) -> None:
+    """Genomes as numbered cells, coloured by their `origins`. Each genome takes so many lines."""
+    across, pitch = math.ceil(texts.shape[1] / lines), lines + 0.3
+    row, gene = np.indices(texts.shape).reshape(2, -1)
+    x, y = gene % across, row * pitch + gene // across
+    corners = np.c_[x, y][:, None] + 0.47 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    ax.add_collection(PolyCollection(corners, facecolors=np.take(list(ORIGINS.values()), origins.ravel())))
+    for cell in zip(x, y, texts.flat, strict=True):
+        ax.text(*cell, ha="center", va="center", size=9, in_layout=False)
+    ax.set(xticks=[], xlim=(-0.5, across - 0.5), ylim=(y.max() + 0.5, -0.5), frame_on=False)
+    ax.set_yticks(pitch * np.arange(len(notes)), notes, fontsize=9)

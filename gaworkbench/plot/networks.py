@@ -109,7 +109,7 @@ def tour(found: Tour, *, ax: Axes | None = None) -> Axes:
     line: Any = found.path
     stops: Any = found.problem.stops
     if streets.is_grid:
-        draw_cells(ax, streets.map.free, streets.delayed, getattr(streets.map, "costs", None))
+        draw_cells(ax, streets.map.free, streets.delayed, streets.map.costs)
     else:
         drawing = Drawing(streets.map, streets.weight)
         drawing.draw(ax, delayed=streets.delayed, labels=False)

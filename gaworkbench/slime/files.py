@@ -75,7 +75,7 @@ def read(
     """Read a text drawing, a micromouse contest file, or any other map that `grids.read` takes.
 
     A drawing has # for walls, . or a space for floor, ~ for mud, S for the start and G for each exit. A micromouse
-    maze of n cells a side becomes 2n + 1 blocks a side.
+    maze of n cells a side becomes 2n + 1 blocks a side. A maze keeps a map's mud, and no other terrain.
 
     Parameters
     ----------
@@ -94,6 +94,8 @@ def read(
     Maze(4 x 2, start=(0, 0), exit=(3, 0), 2 cells of mud)
     """
     path = check_file(path)
+    if "costs" in options:
+        raise ValueError("A maze has mud, and no other terrain. Leave out costs=, or read the map with grids.read.")
     suffix = path.suffix.lower()
     text = "" if suffix in (*IMAGE_SUFFIXES, *TABLE_SUFFIXES, *OTHER_FILES) else read_text(path, encoding)
     if suffix == ".json" and '"tilelayer"' not in text:

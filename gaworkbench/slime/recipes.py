@@ -4,6 +4,8 @@ The series' genome is a table of rules laid flat: ten slots for each situation, 
 met. Every slime keeps a situation in the same place, so any two tables are already aligned.
 
 Costs are noisy, so every recipe scores its elite again in each generation, and picks its winner on fresh walks.
+One evaluation is one slime scored, on however many walks. The history counts the `walks` with their `successes`,
+`moves` and `bumps`, the `roaming_walks`, and at the end the `judged_walks`.
 """
 
 import math
@@ -20,8 +22,7 @@ from gaworkbench.operators.selection import tournament
 from gaworkbench.operators.survival import elitism
 from gaworkbench.operators.variation import redraw, uniform
 from gaworkbench.slime.problem import BUMP_COST, CLOCKWISE, DIRECTIONS, Maze, MazeProblem, Situation
-from gaworkbench.slime.rules import Slime
-from gaworkbench.slime.simulator import (
+from gaworkbench.slime.rules import (
     BUMPS,
     EXPLORED,
     FORGET,
@@ -33,6 +34,7 @@ from gaworkbench.slime.simulator import (
     SPREAD_MOVES,
     Course,
     Ints,
+    Slime,
     Tables,
     check_slots,
     costs_of,

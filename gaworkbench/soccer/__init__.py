@@ -1,12 +1,11 @@
 """Skills, paths, dribbling and a match: the virtual soccer game of Zhou and Wen (2017)."""
 
 from gaworkbench.soccer.dribbling import Dribble, dribble, potential_field, straight_run
-from gaworkbench.soccer.exact import best_path, best_skills
 from gaworkbench.soccer.files import load, read, read_tracking, write
 from gaworkbench.soccer.match import TEAMS, Match, Team, play
-from gaworkbench.soccer.problem import Obstacle, Patch, Path, PathProblem, Scene, generate
+from gaworkbench.soccer.problem import Obstacle, Patch, Path, PathProblem, Scene, best_path, generate
 from gaworkbench.soccer.recipes import PATH_IMPROVED, PATH_PAPER, SKILL_IMPROVED, SKILL_PAPER
-from gaworkbench.soccer.skills import SKILLS, Plan, SkillProblem, State, generate_state
+from gaworkbench.soccer.skills import SKILLS, Plan, SkillProblem, State, best_skills, generate_state
 
 __all__ = [
     "PATH_IMPROVED",

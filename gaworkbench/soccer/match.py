@@ -1,4 +1,8 @@
-"""A small four-a-side game, like the one that Zhou and Wen (2017) put their GAs in. Its rules are ours."""
+"""A small four-a-side game, like the one that Zhou and Wen (2017) put their GAs in. Its rules are ours.
+
+The teams decide twice a second while the ball is held, and whenever another player takes it. A ball that goes out is
+given to the other side's nearest player, and whoever concedes kicks off. The constants below give the other rules.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -77,7 +81,8 @@ class Team:
         A skill recipe; `(problem, rng) -> four skill names`; or weights, by which each player scores his options.
         Their rows are shoot, pass and rush on the ball, rush and defend in support, and rush and defend without the
         ball. Their columns are 1, x, y, his free space, that of his destination, and the team-mates nearer the ball.
-        Chance settles a tie.
+        x is his distance from the destination, which for a pass is the receiver. y is that destination's distance
+        from their goal or, without the ball, the ball's from ours. Chance settles a tie.
     paths : GA or function
         The planner of the player on the ball, as for `dribble`.
     generations : int or None

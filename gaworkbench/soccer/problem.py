@@ -11,6 +11,7 @@ import reprlib
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -376,6 +377,40 @@ class PathProblem:
     def _nearest_genes(self, offsets: Floats) -> Genomes:
         """The points nearest to these offsets, which count points down from the middle of a line."""
         return np.rint(offsets + (self.points - 1) / 2).clip(0, self.points - 1).astype(np.int64)
+
+
+def best_path(problem: PathProblem) -> Path:
+    """Find the lattice path of least cost.
+
+    The best path is the shortest of those that have its clearance. So find the shortest path, shut out every point
+    with as little clearance as that path has, and repeat until a line has no point left.
+
+    Examples
+    --------
+    >>> from gaworkbench import soccer
+    >>> scene = soccer.Scene((0, 0), (50, 0), [soccer.Obstacle((20, 1), radius=2)])
+    >>> path = best_path(soccer.PathProblem(scene))
+    >>> round(path.length, 1), path.safe
+    (50.8, True)
+    """
+    clearances, lines = check_type(problem, PathProblem)._clearances, pairwise(problem._layers[..., None])
+    steps = [weighted_length(here, there.T - here, problem._slowness) for here, there in lines]
+    candidates, least = [], -np.inf
+    while (clearances > least).any(axis=1).all():
+        candidates.append(_shortest(steps, np.where(clearances > least, 0, np.inf)))
+        least = clearances[range(1, problem.lines + 1), candidates[-1]].min()
+    return problem.path(candidates[problem.costs(np.array(candidates)).argmin()])
+
+
+def _shortest(steps: list[Floats], tolls: Floats) -> Genomes:
+    """Dynamic programming, line by line. A point that is shut has an infinite toll."""
+    lengths, paths = tolls[0], np.zeros((tolls.shape[1], len(steps)), int)  # The shortest way to each point of a line.
+    for line, step in enumerate(steps):
+        ways = lengths[:, None] + step
+        came_from = ways.argmin(axis=0)
+        lengths, paths = ways.min(axis=0) + tolls[line + 1], paths[came_from]
+        paths[:, line] = came_from
+    return paths[0, 1:]
 
 
 # Compiled geometry. Kernels pass numbers to the subkernels, and Python may pass arrays.

@@ -287,3 +287,53 @@ def _plan_costs(bits: Genomes, scores: Floats, crowding: Floats, passer: int) ->
 def to_bits(codes: Genomes, bits: int) -> Genomes:
     """Write each number as a row of so many bits, the highest first."""
     return codes[:, None] >> np.arange(bits)[::-1] & 1
+
+
+def best_skills(problem: SkillProblem) -> Plan:
+    """Find the plan of least cost by branch and bound. Of several that tie, it is the lowest as a binary number.
+
+    Examples
+    --------
+    >>> from gaworkbench import soccer
+    >>> state = soccer.State(team=[(0, 0), (-15, 0)], opponents=[(2, 1)], ball=(2, 1))
+    >>> best_skills(soccer.SkillProblem(state)).skills
+    ('rush', 'defend')
+    """
+    scores, crowding, passer = check_type(problem, SkillProblem)._tables
+    gains = np.array([scores] * (len(scores) + 1))
+    if passer != NO_ONE:  # Until the plan is whole, a pass is taken to find the best receiver.
+        gains[0, passer, PASS] = scores[:, RECEIVE].max()
+    return problem.plan(to_bits(_branch_and_bound(gains, scores, crowding, passer), 2).ravel())
+
+
+@kernel
+def _branch_and_bound(gains: Floats, scores: Floats, crowding: Floats, passer: int) -> Genomes:
+    """Give the players their skills in turn, and go back as soon as the rest cannot make up the best plan so far.
+
+    `gains[k]` holds the scores less crowding with the first k players, and `totals[k]` the most that those k can score.
+    Crowding only ever takes points away, so the rest can add no more than if they did not crowd one another.
+    """
+    players = len(scores)
+    totals, skills = np.zeros(players + 1), np.full(players, -1)
+    best, best_fitness, player = skills.copy(), -np.inf, 0
+    while player >= 0:
+        skill = skills[player] = skills[player] + 1
+        if skill == 4:
+            skills[player], player = -1, player - 1
+            continue
+        bound = totals[player + 1] = totals[player] + gains[player, player, skill]
+        for other in range(player + 1, players):
+            most = -np.inf
+            for his in range(4):
+                gains[player + 1, other, his] = gains[player, other, his] - crowding[player, skill, other, his]
+                most = max(most, gains[player + 1, other, his])
+            bound += most
+        if bound < best_fitness - 1e-9 * abs(best_fitness):  # The margin is for rounding.
+            continue
+        if player < players - 1:
+            player += 1
+            continue
+        fitness = plan_fitness(skills, scores, crowding, passer)
+        if fitness > best_fitness:
+            best, best_fitness = skills.copy(), fitness
+    return best

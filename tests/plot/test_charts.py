@@ -4,7 +4,8 @@ import pytest
 from toy import ONES
 
 import gaworkbench as gw
-from gaworkbench import operators, plot, slime, study
+from gaworkbench import operators, plot, routes, slime, study
+from gaworkbench.ga import watch_breeding
 from gaworkbench.plot.charts import band
 
 
@@ -66,7 +67,7 @@ def test_slime_history_is_drawn_per_walk_and_names_stay_text():
     problem = slime.MazeProblem(slime.generate(5, seed=0))
     result = gw.evolve(problem, slime.PAPER.replace(population=4, max_generations=2), seed=0)
     (line,) = plot.slime_history({"$a$": result}, "bumps").lines
-    assert line.get_ydata().tolist() == (result.history.bumps / 4).tolist()
+    assert line.get_ydata().tolist() == (result.history.bumps / [4, 5, 5]).tolist()  # The elite walks again.
     assert line.get_label() == r"\$a\$"
     with pytest.raises(ValueError, match="successes"):
         plot.slime_history({"a": result}, "wins")
@@ -83,3 +84,49 @@ def test_each_search_gets_a_dot_until_there_are_too_many(count, legend):
 def test_panels_wrap_so_that_a_phone_can_show_them():
     made = plot.panels([*"abcde"])
     assert made[0].figure.get_figwidth() < 6.5 and made[-1].get_subplotspec().get_geometry()[:2] == (3, 2)
+
+
+def test_hypervolumes_on_one_chart_share_their_reference_point():
+    def run(handicap):
+        def cost(bits, genes):
+            return handicap + np.c_[genes.sum(1), bits - genes.sum(1)]
+
+        recipe = ONES.replace(encoding=operators.bit_strings(lambda bits: bits, cost), survive=operators.nsga2)
+        return gw.evolve(8, recipe.replace(max_generations=3), seed=0)
+
+    good, bad = run(0), run(5)
+    assert good.history["hypervolume"].tolist() == pytest.approx(bad.history["hypervolume"].tolist())
+    above, below = (line.get_ydata() for line in plot.history({"good": good, "bad": bad}, "hypervolume").lines)
+    assert len(above) == 4 and (above > 2 * below).all()
+
+
+def notes_of(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def test_children_who_learn_while_they_are_scored_are_still_known_among_the_survivors():
+    recipe = slime.LAMARCKIAN.replace(population=4, survive=operators.elitism(0))
+    ax = plot.breeding(slime.MazeProblem(slime.load("marsh")), recipe)
+    assert [note.split()[-1] for note in notes_of(ax)] == ["lives", "lives"]
+    assert [note.split(",")[0] for note in notes_of(ax.figure.axes[-1])] == ["child 1", "child 2"]
+
+
+def test_a_child_who_loses_to_its_mother_is_dropped():
+    def worsen(bits, genomes, rate, rng):
+        return 1 - genomes
+
+    all_ones = ONES.encoding.replace(initialise=lambda bits, size, rng: np.ones((size, bits), int))
+    recipe = ONES.replace(encoding=all_ones, mutate=worsen, survive=operators.better_child, population=4)
+    ax = plot.breeding(6, recipe)
+    assert [note.split()[-1] for note in notes_of(ax)] == ["dropped"] * 4
+    assert all(note.startswith("parent") for note in notes_of(ax.figure.axes[-1]))
+
+
+def test_each_of_58_route_genes_has_its_number_and_none_covers_another():
+    problem = routes.RouteProblem(routes.load("town58"), 0, 57)
+    ax = plot.breeding(problem, routes.PAPER, seed=1)
+    ax.figure.canvas.draw()
+    children = watch_breeding(problem, routes.PAPER, 1, 1).mutated
+    assert np.reshape([int(text.get_text()) for text in ax.texts], (2, 58)).tolist() == children[:2].tolist()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -151,6 +151,8 @@ def test_json_is_a_tiled_level_or_points_to_the_slimes_loader(folder, saved):
     level = {"orientation": "orthogonal", "width": 3, "height": 2, "layers": [layer], "tilesets": []}
     maze = slime.read(file_of(folder, json.dumps(level), "level.json"), start=(0, 0), goals=(2, 0), layer="Walls")
     assert maze == slime.Maze([[0, 1, 0], [0, 0, 0]], (0, 0), (2, 0))
+    with pytest.raises(ValueError, match="no other terrain"):
+        slime.read(folder / "level.json", start=(0, 0), goals=(2, 0), layer="Walls", costs={"Walls": 2})
     with pytest.raises(ValueError, match=r"Slime\.load"):
         slime.read(file_of(folder, saved, "copy.json"))
 

@@ -53,7 +53,9 @@ def test_bundled_mazes_are_what_their_names_say():
     assert script["reflexes_suffice"](reflex, [reflex.start], {})
     assert not script["reflexes_suffice"](memory, [memory.start], {})
     assert script["dry_steps"](memory) > 900
-    assert marsh == next(script["marshes"]())
+    for maze in marsh, next(script["marshes"]()):  # The generator need not dig the same mazes as when it was picked.
+        walks = (slime.shortest_walk(maze, delay_weight=beta) for beta in (1.5, 3))
+        assert [maze.delayed[walk.cells[:, 1], walk.cells[:, 0]].any() for walk in walks] == [True, False]
 
 
 def test_a_maze_is_a_frozen_value_with_a_picture():

@@ -8,7 +8,7 @@ import pytest
 
 import gaworkbench as gw
 from gaworkbench import operators, slime
-from gaworkbench.slime import recipes, simulator
+from gaworkbench.slime import recipes, rules
 from gaworkbench.slime.problem import WALL
 
 RECIPES = {"paper": slime.PAPER, "lamarckian": slime.LAMARCKIAN, "improved": slime.IMPROVED}
@@ -57,13 +57,13 @@ def test_the_winners_cost_is_that_of_fresh_walks_on_the_mazes_as_given():
 @pytest.fixture
 def kernel_calls(monkeypatch):
     """The terrain, the number of walks and the step limit of each call to the compiled simulator."""
-    calls, walk = [], simulator._walk
+    calls, walk = [], rules._walk
 
     def spy(tables, rows, terrain, exits, course, learning, seed, first, end, *rest):
         calls.append((terrain, end - first, course[-1]))
         walk(tables, rows, terrain, exits, course, learning, seed, first, end, *rest)
 
-    monkeypatch.setattr(simulator, "_walk", spy)
+    monkeypatch.setattr(rules, "_walk", spy)
     return calls
 
 
@@ -84,7 +84,7 @@ def test_long_work_returns_to_python_often_enough_for_ctrl_c(kernel_calls, monke
     agent, maze = slime.Slime.from_rule(lambda _: None), slime.load("memory")
     whole = agent.walks(maze, repeats=100, seed=0)
     kernel_calls.clear()
-    monkeypatch.setattr(simulator, "BATCH_STEPS", 9000)
+    monkeypatch.setattr(rules, "BATCH_STEPS", 9000)
     assert agent.walks(maze, repeats=100, seed=0).equals(whole)
     assert max(walks * limit for _, walks, limit in kernel_calls) <= 9000
 
