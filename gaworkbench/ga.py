@@ -569,8 +569,9 @@ class Run:
         if self.generation_limit is not None and self.generation >= self.generation_limit:
             return "max_generations"
         if ga.max_evaluations:
-            judging = self.noisy and ga.population + 1 + (1 if ga.encoding.judge else FRESH_SCORES)
-            if self.evaluations + self.costliest_generation + judging > ga.max_evaluations:
+            spare = ga.max_evaluations - self.evaluations - self.costliest_generation
+            judging = ga.population + 1 + (1 if ga.encoding.judge else FRESH_SCORES)
+            if spare < 0 or (spare < judging and self.noisy):
                 return "max_evaluations"
         return "max_seconds" if ga.max_seconds and self.seconds >= ga.max_seconds else None
 
