@@ -11,11 +11,11 @@ import shutil
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from xml.etree.ElementTree import iterparse
 
 import numpy as np
@@ -165,6 +165,10 @@ HEAD_ROWS = 100  # How far down the separator and the header are looked for.
 MAX_CELLS = 20_000_000
 
 
+class Merged(str):
+    """The text of a merged range, as it shows in any cell but the range's first."""
+
+
 def source_name(source: TableSource) -> str:
     return Path(source).name if isinstance(source, str | os.PathLike) else "The DataFrame"
 
@@ -186,15 +190,11 @@ def read_cells(
 
     if isinstance(source, pd.DataFrame):
         _check_shape(source_name(source), *source.shape, max_rows)
-        cells = source.astype(object).to_numpy(na_value="")
+        cells = _texts(source.astype(object).to_numpy(na_value=""))
     elif check_file(source).suffix.lower() in (".xlsx", ".xlsm"):
         cells = _read_workbook(check_file(source), sheet, max_rows)
     else:
         cells = _read_csv(check_file(source), encoding, separator, max_rows)
-    try:
-        cells = np.frompyfunc(str.strip, 1, 1)(cells)  # Five times as fast, if all is text.
-    except TypeError:
-        cells = np.frompyfunc(_text, 1, 1)(cells)
     index = source.index if isinstance(source, pd.DataFrame) else range(1, len(cells) + 1)
     filled = cells.astype(bool)
     width = np.flatnonzero(filled.any(axis=0)).max(initial=-1) + 1
@@ -205,6 +205,9 @@ def _text(cell: object) -> str:
     if isinstance(cell, float):
         return StoredNumber(str(cell).removesuffix(".0"))
     return "" if cell is None else str(cell).strip()
+
+
+_texts = np.frompyfunc(_text, 1, 1)
 
 
 def _check_shape(name: str, rows: int, columns: int, max_rows: int) -> None:
@@ -246,7 +249,7 @@ def _read_csv(path: Path, encoding: str | None, separator: str | None, max_rows:
     except pd.errors.ParserError as error:
         fault = re.sub(r".*starting at row (\d+)", r"line \1 opens a quote that never closes", str(error).strip())
         raise ValueError(f"{path.name}: {fault}. Check the quotes in that row.") from None
-    return np.asarray(frame)[1:]
+    return np.asarray(np.frompyfunc(str.strip, 1, 1)(frame.to_numpy()[1:]))
 
 
 def _rows_in_step(lines: list[str], separator: str) -> int:
@@ -281,13 +284,16 @@ def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> NDArray[Any]
                 cells[row] = values
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
         raise ValueError(f"{path.name} cannot be read as a workbook: {str(error).rstrip('.')}.") from error
+    cells = _texts(cells)
     for left, top, right, bottom in merged:
-        cells[top - 1 : bottom, left - 1 : right] = cells[top - 1, left - 1]
+        text = cells[top - 1, left - 1]
+        cells[top - 1 : bottom, left - 1 : right].fill(text if isinstance(text, StoredNumber) else Merged(text))
+        cells[top - 1, left - 1] = text
     return cells
 
 
 def _survey(sheet: Any) -> tuple[list[tuple[int, int, int, int]], int, int]:
-    """What the streaming reader does not tell: the merged ranges, the size before it is read, and formulas that have no value."""
+    """What the streaming reader does not tell: merged ranges, the size before it is read, and unsaved formulas."""
     from openpyxl.utils import range_boundaries
 
     merged, rows, columns = [], 1, 1
@@ -388,23 +394,3 @@ def read_table(source: TableSource, is_header: Callable[[list[str]], bool], expe
             "Name every column, and put quotes around a cell that holds the separator."
         )
     return table
-
-
-# Until the grid readers use read_cells.
-
-
-class Covered(str):
-    pass
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def read_rows(path: FilePath, **options: Any) -> Iterator[Row]:
-    cells = read_cells(path, **options)
-    for line, row in zip(cells.index, cells.to_numpy().tolist(), strict=True):
-        while not row[-1]:
-            row.pop()
-        yield Row(line, row)

@@ -169,5 +169,7 @@ def parse_moving_ai(text: str, name: str) -> Mask:
         raise ValueError(f"{name}: the header says height {height}, but {len(rows):,} rows follow. {mend}")
     for number, row in rows:
         if len(row) != width:
-            raise ValueError(f"{name}, line {number}: the header says width {width}, but this row has {len(row)}. {mend}")
+            raise ValueError(
+                f"{name}, line {number}: the header says width {width}, but this row has {len(row)}. {mend}"
+            )
     return _is_any(_symbols(rows, TERRAIN, name, "Moving AI maps have . G S for ground, @ O T W for walls."), ".GS")

@@ -448,14 +448,20 @@ def _new_level(drawing: Drawing, folder: Path) -> Part:
     square = {"tilewidth": SIDE, "tileheight": SIDE}
     tileset = {"firstgid": 1, "name": "terrain", "tilecount": sheet.size, "columns": columns, "margin": 0, "spacing": 0}
     tileset |= square | {"image": image, "imagewidth": SIDE * columns, "imageheight": SIDE * columns, "tiles": tiles}
-    points = {name: each for name, each in (drawing.points or {}).items() if name.lower() not in ("start", "goal")}
-    points |= {"start": [drawing.start] if drawing.start else [], "goal": drawing.goals}
+    ends = {"start": [drawing.start] if drawing.start else [], "goal": drawing.goals}
+    points = {name: ends.pop(name.lower(), None) or each for name, each in (drawing.points or {}).items()} | ends
     size = {"width": cells.shape[1], "height": len(cells)}
     layers = [
         _layer("tilelayer", "Terrain", 1) | size | {"data": (1 + kinds.searchsorted(cells.ravel())).tolist()},
         _object_layer("Points", 2, [(name, [cell]) for name in points for cell in points[name]], SIDE),
     ]
-    level = {"type": "map", "version": "1.8", "orientation": "orthogonal", "renderorder": "right-down", "infinite": False}
+    level = {
+        "type": "map",
+        "version": "1.8",
+        "orientation": "orthogonal",
+        "renderorder": "right-down",
+        "infinite": False,
+    }
     return level | size | square | _with(delay_weight=drawing.delay_weight) | {"tilesets": [tileset], "layers": layers}
 
 

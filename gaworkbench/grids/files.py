@@ -11,8 +11,9 @@ import numpy as np
 from gaworkbench._cells.drawings import Drawing
 from gaworkbench._cells.files import Walls, read_drawing, write_drawing
 from gaworkbench._cells.masks import Cell, check_cell
+from gaworkbench._checks import check_type
 from gaworkbench._files import FilePath, TableSource, bundled_file, check_file, parse_numbers, read_cells, source_name
-from gaworkbench.grids.problem import Grid, GridProblem, check_grid
+from gaworkbench.grids.problem import Grid, GridProblem
 
 
 def read(
@@ -63,7 +64,9 @@ def read(
         path, threshold, walls, labels, encoding, separator, sheet, layer, costs
     )
     if len(goals) > 1 and not points:  # A level keeps its several goals among its points.
-        raise ValueError(f"{source_name(path)} marks {len(goals):,} goals, such as {goals[0]} and {goals[1]}. Keep one.")
+        raise ValueError(
+            f"{source_name(path)} marks {len(goals):,} goals, such as {goals[0]} and {goals[1]}. Keep one."
+        )
     return Grid(free, mud, start, goals[0] if len(goals) == 1 else None, terrain, points, beta)
 
 
@@ -101,7 +104,7 @@ def write(
         That of `level`, if it is not UTF-8.
     """
     grid: Any = world.grid if isinstance(world, GridProblem) else world
-    check_grid(grid)
+    check_type(grid, Grid)
     if not isinstance(paths, Mapping | None):
         raise ValueError(f"paths gives each path a name, as in {{'patrol': tour}}, but got {type(paths).__name__}.")
     lines = {name: _cells_of(f"paths[{name!r}]", each, grid) for name, each in (paths or {}).items()}

@@ -120,7 +120,7 @@ def _save(settings: Settings, path: Path) -> None:
 def _read(path: Path) -> Settings:
     """What the lab saved is read as a drawing, and not as a maze, since its exit may be walled off."""
     if sliders_file(path).exists():
-        return dict(zip(("free", "delayed", "start", "goals"), read_drawing(path), strict=True))
+        return dict(zip(("free", "delayed", "start", "goals"), read_drawing(path)[:4], strict=True))
     maze = read(path)
     return {"free": ~maze.walls, "delayed": maze.delayed, "start": maze.start, "goals": maze.goals}
 

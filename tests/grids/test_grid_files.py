@@ -22,7 +22,7 @@ FREE = np.array([[symbol == "." for symbol in row] for row in DRAWING.split()])
 MAP = "type octile\nheight 5\nwidth 6\nmap\n@@@@@@\nT.GO.W\n@S....\n@.TT.@\n@@@@@@\n"
 CSV = "".join(",".join("0" if free else "1" for free in row) + "\n" for row in FREE)
 SCENARIO = "version 1\n0\tmaps/a.map\t6\t5\t1\t1\t2\t2\t1.41421\n1\tmaps/a.map\t6\t5\t1\t3\t5\t2\t5\n"
-QUERIES = [((1, 1), (2, 2), 1.41421, 0, "a.map"), ((1, 3), (5, 2), 5, 1, "a.map")]
+QUERIES = [((1, 1), (2, 2), 1.41421, 0, "a.map", 6, 5), ((1, 3), (5, 2), 5, 1, "a.map", 6, 5)]
 WAYS_TO_SAVE = {
     "clean": str.encode,
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -78,10 +78,13 @@ def test_ordinary_maps_read_as_the_clean_one(saved, name, text, way):
         ("numbered.txt", f"Stage 1\n{DRAWING}", {}),
         ("underlined.txt", f"Maze 1\n------\n{DRAWING}", {}),
         ("fenced.txt", f"My maze\n=======\n```\n{DRAWING}```\n", {}),
-        ("legend.txt", f"{DRAWING}\n# wall\nS = start, G = goal\n", {}),
+        ("legend.txt", f"# is a wall\nS = start, G = goal\n\n{DRAWING}", {}),
+        ("framed title.txt", f"### Level 1 ###\n{DRAWING}", {}),
         ("wide spaces.txt", DRAWING.replace("#", "■").replace(".", "\u3000"), {}),
-        ("note.csv", CSV.replace("\n", ",,the top wall\n", 1) + "Drawn in 2024\n", {}),
-        ("note column.csv", pd.DataFrame(1 - FREE).assign(notes="checked").to_csv(), {}),
+        ("numpy.csv", "Level 1\n" + CSV.replace(",", " "), {}),
+        ("titles.csv", "My level,,,,,\nDrawn,2024-01-01\n,,,,,\n" + pd.DataFrame(1 - FREE).to_csv(), {}),
+        ("chess.csv", pd.DataFrame(1 - FREE, [5, 4, 3, 2, 1], list("CDEFGH")).to_csv(), {"labels": True}),
+        ("cropped.csv", pd.DataFrame(1 - FREE, range(7, 12), range(0, 96, 16)).to_csv(), {"labels": True}),
         ("blocks.txt", DRAWING.replace("#", "■").encode("cp949"), {"encoding": "cp949"}),
         ("cited.map", MAP + "////////\n@article{x,\n  year={2012},\n}\n", {}),
         ("upper.map", MAP.replace("height 5\nwidth 6", "Width 6\nHEIGHT  5"), {}),
@@ -91,12 +94,16 @@ def test_ordinary_maps_read_as_the_clean_one(saved, name, text, way):
         ("truth.csv", CSV.replace("0", "FALSE").replace("1", "TRUE"), {}),
         ("empty rows.csv", CSV.replace("\n", ",\n,,,,,,\n"), {}),
         ("empty floor.csv", CSV.replace("0", ""), {}),
-        ("letters.csv", "A,B,C,D,E,F\n" + CSV, {}),
+        ("letters.csv", "A,B,C,D,E,F\n" + CSV, {"labels": True}),
         ("pandas.csv", pd.DataFrame(1 - FREE).to_csv(), {}),
-        ("pandas header.csv", pd.DataFrame(1 - FREE).to_csv(index=False), {}),
-        ("pandas index.csv", pd.DataFrame(1 - FREE).to_csv(header=False), {}),
-        ("named columns.csv", pd.DataFrame(1 - FREE, columns=list("ABCDEF")).to_csv(), {}),
-        ("named rows.csv", pd.DataFrame(1 - FREE, index=list("abcde"), columns=list("uvwxyz")).to_csv(), {}),
+        ("pandas header.csv", pd.DataFrame(1 - FREE).to_csv(index=False), {"labels": True}),
+        ("pandas index.csv", pd.DataFrame(1 - FREE).to_csv(header=False), {"labels": True}),
+        ("named columns.csv", pd.DataFrame(1 - FREE, columns=list("ABCDEF")).to_csv(), {"labels": True}),
+        (
+            "named rows.csv",
+            pd.DataFrame(1 - FREE, index=list("abcde"), columns=list("uvwxyz")).to_csv(),
+            {"labels": True},
+        ),
         ("inverse.csv", pd.DataFrame(1 * FREE).to_csv(), {"walls": 0}),
         ("tiles.csv", CSV.replace("1", "17").replace("17", "4", 3).replace("0", "-1"), {"walls": range(4, 20)}),
         ("words.csv", CSV.replace("1", "벽").replace("0", "NA"), {"walls": "벽"}),
@@ -127,6 +134,10 @@ def images():
         "deep.pgm": picture(deep, "PPM"),
         "deep.tif": picture(deep, "TIFF"),
         "deep and clear.png": picture(Image.fromarray((9 * ~FREE).astype(np.uint16)), transparency=0),
+        "12 bits.png": picture(Image.fromarray((4095 * FREE).astype(np.uint16))),
+        "integers.tif": picture(Image.fromarray(np.where(FREE, 255, -3).astype(np.int32)), "TIFF"),
+        "mask.png": picture(Image.fromarray(FREE.astype(np.uint8))),
+        "pale.png": picture(Image.fromarray(np.where(FREE, 255, 180).astype(np.uint8))),
         "float.tiff": picture(Image.fromarray(FREE.astype(np.float32)), "TIFF"),
         "palette.gif": picture(palette, "GIF"),
         "clear palette.png": picture(ink, transparency=0),
@@ -143,7 +154,11 @@ def test_images_come_out_as_they_look(saved, name):
 
 def test_the_threshold_decides_what_is_dark(saved):
     file = saved("a.png", images()["grey.png"])
-    assert grids.read(file, threshold=0.1).free.all() and not grids.read(file, threshold=0.9).free.any()
+    assert grids.read(file, threshold=0.1).free.all()
+    with pytest.raises(ValueError, match=r"no floor.*threshold="):
+        grids.read(file, threshold=0.9)
+    greys = saved("b.png", picture(Image.fromarray(np.array([[0, 110, 200]], np.uint8))))
+    assert grids.read(greys).free.tolist() == [[False, False, True]]
 
 
 def png_that_declares(side):
@@ -163,7 +178,7 @@ def png_that_declares(side):
         ("a.map", MAP.replace("height 5\nwidth 6", "height 6\nwidth 5"), {}, "swapped"),
         ("a.map", MAP.replace("height 5", "height -5"), {}, "'height 64'"),
         ("a.map", MAP.replace("height 5", "height 999999999"), {}, "limit is 4,096"),
-        ("a.map", MAP.replace("S", "?"), {}, r"line 7: '\?' \(x = 1\)"),
+        ("a.map", MAP.replace("S", "?"), {}, r"line 7: '\?'"),
         ("a.txt", "", {}, "no drawing"),
         ("a.txt", "#?##\n#..#\n", {}, r"line 1: '\?'"),
         ("a.txt", "####\n#..\n", {}, "line 2 has 3 cells"),
@@ -175,35 +190,55 @@ def png_that_declares(side):
         ("a.txt", "# 1\n" + DRAWING, {}, "line 1 could be a title"),
         ("a.txt", DRAWING + "a....b\n", {}, "line 6: 'a'"),
         ("a.txt", DRAWING + "#oops#\n", {}, "line 6: 'o'"),
-        ("a.txt", DRAWING + "wwwwww\n", {}, "line 6 could be a note or a row"),
-        ("a.txt", "forest\n" + DRAWING, {}, "line 1 could be a note or a row"),
+        ("a.txt", DRAWING + "wwwwww\n", {}, "line 6: 'w'"),
+        ("a.txt", "forest\n" + DRAWING, {}, "line 1 could be a title or a row"),
         ("a.txt", DRAWING + "~~mm#\n", {}, "line 6 has 5 cells"),
-        ("a.txt", DRAWING.replace(".", " ") + "# mm #\n", {}, "line 6 could be a note or a row"),
-        ("a.txt", "S  # #\n  #\n#   G\n# mm\n", {}, "line 4 could be a note or a row"),
-        ("a.csv", "1,nan\n0,nan\n", {}, "line 1.*'nan'"),
-        ("a.csv", "1,0,1\nmud,ice,lava\n", {}, "line 2: the cell"),
-        ("a.csv", "sky,sky\n1,0\n", {}, "line 1.*'sky'"),
-        ("a.csv", "a,0,1\n", {}, "line 1.*'a'"),
-        ("a.csv", CSV, {"layer": "Walls"}, "for Tiled levels"),
+        ("a.txt", DRAWING.replace(".", " ") + "# mm #\n", {}, "line 6: 'm'"),
+        ("a.txt", "S  # #\n  #\n#   G\n# mm\n", {}, "line 4: 'm'"),
+        ("a.txt", "# mm\nS  # #\n  #\n#   G\n", {}, "line 1 could be a title or a row"),
+        ("a.txt", "# mm #\n" + DRAWING, {}, "line 1 could be a title or a row"),
+        ("a.txt", "## hh ##\n#S   G#\n#######\n", {}, "line 1: 'h'"),
+        ("a.txt", "#######\n#S   G#\n## hh ##\n", {}, "line 3: 'h'"),
+        ("a.txt", f"{DRAWING}\nS = start, G = goal\n", {}, "line 7.*Notes go above"),
+        ("a.txt", DRAWING.replace("\n", " top\n", 1), {}, "line 1: 't'.*Notes go above"),
+        ("a.txt", "XXXXX\nXOOOX\nXXXXX\n", {}, "no floor.*O and X"),
+        ("a.txt", 'gaworkbench: {"points": 1}\n' + DRAWING, {}, "line 1.*damaged"),
+        ("a.csv", CSV + "Drawn in 2024\n", {}, "'Drawn in 2024'.*Notes go above"),
+        ("a.csv", CSV + "Drawn in 2024\n", {"walls": 1}, "line 6.*Notes go above"),
+        ("a.csv", CSV.replace("\n", ",,the top wall\n", 1), {}, "'the top wall'"),
+        ("a.csv", pd.DataFrame(1 - FREE).assign(notes="checked").to_csv(), {"labels": True}, "'checked'"),
+        ("a.csv", pd.DataFrame(1 - FREE).to_csv(index=False), {}, "first row might be labels"),
+        ("a.csv", pd.DataFrame(1 - FREE).to_csv(header=False), {"walls": 1}, "first column might be labels"),
+        ("a.csv", pd.DataFrame(1 - FREE, columns=list("ABCDEF")).to_csv(), {}, "might be labels"),
+        ("a.csv", "5,1,1\n4,1,0\n3,1,0\n2,1,1\n", {"walls": 1}, "first column might be labels"),
+        ("a.csv", "tree,rock,water\nwall,grass,wall\n", {"walls": "wall"}, "might be labels"),
+        ("a.csv", "1,0.98,1\n1,0.02,1\n", {}, "'1', '0.98', '0.02'.*walls="),
+        ("a.csv", "1,1\n1,1\n", {}, "no floor"),
+        ("a.csv", CSV, {"costs": {"Mud": 2}}, "for a Tiled level"),
+        ("a.csv", "1,nan\n0,nan\n", {"walls": 1}, "line 1.*'nan'"),
+        ("a.csv", "1,0,1\nmud,ice,lava\n", {"walls": 1}, "line 2: the cell"),
+        ("a.csv", "sky,sky\n1,0\n", {"walls": 1}, "line 1.*'sky'"),
+        ("a.csv", "a,0,1\n", {"walls": 1}, "line 1.*'a'"),
+        ("a.csv", CSV, {"layer": "Walls"}, "for a Tiled level"),
         ("a.txt", "#" + "\n" * 10**5, {}, "limit of 4,096"),
         ("a.csv", "x,y,wall\n0,0,1\n1,0,0\n", {}, "lists cells by x and y"),
-        ("a.csv", "1,0\nNaN,NaN\n", {}, "line 2.*'nan'"),
+        ("a.csv", "1,0\nNaN,NaN\n", {"walls": 1}, "line 2.*'nan'"),
         ("a.txt", "." * 5000, {}, "limit is 4,096"),
-        ("a.txt", DRAWING, {"walls": 0}, "for tables"),
-        ("a.txt", DRAWING, {"threshold": 0.2}, "for images"),
+        ("a.txt", DRAWING, {"walls": 0}, "for a table"),
+        ("a.txt", DRAWING, {"threshold": 0.2}, "for an image"),
         ("a.txt", "■.".encode("cp949"), {}, "encoding="),
         ("a.csv", "", {}, "holds no values"),
-        ("a.csv", "1,1,1\n1,,0\n", {}, "line 2: the cell at x = 1 is empty"),
-        ("a.csv", "1,1,1\n1,0\n", {}, "line 2: the cell at x = 2 is empty"),
-        ("a.csv", "1,1,1\n1,l,0\n", {}, "line 2.*'l'"),
-        ("a.csv", "l,1,1\n1,0,0\n", {}, "line 1.*'l'"),
-        ("a.csv", "0,255\n255,0\n", {}, "no 1.*walls="),
+        ("a.csv", "1,1,1\n1,,0\n", {}, "line 2: the cell at x = 1 .* empty"),
+        ("a.csv", "1,1,1\n1,0\n", {}, "line 2: the cell at x = 2 .* empty"),
+        ("a.csv", "1,1,1\n1,l,0\n", {"walls": 1}, "line 2.*'l'"),
+        ("a.csv", "l,1,1\n1,0,0\n", {"walls": 1}, "line 1.*'l'"),
+        ("a.csv", "0,255\n255,0\n", {}, "'255'.*walls="),
         ("a.csv", "1,,1\n,,\n,,1\n", {}, "size is in doubt"),
         ("a.csv", "0,1,2\n0,1,0\n", {}, "labels=True"),
-        ("a.csv", "0\n" * 5000, {}, "limit of 4,096"),
-        ("a.csv", CSV, {"walls": None}, "walls is a value"),
+        ("a.csv", "0\n" * 5000, {}, "4,096 rows, which is the limit"),
+        ("a.csv", CSV, {"walls": [None]}, "walls is a value"),
         ("a.png", png_that_declares(5000), {}, "limit is 4,096"),
-        ("a.png", png_that_declares(10**6), {}, "limit of 4,096"),
+        ("a.png", png_that_declares(10**6), {}, "exceeds limit"),
         ("a.png", DRAWING, {}, "cannot be read as a map image"),
         ("a.png", images()["grey.png"], {"threshold": 128}, "threshold=0.502"),
         ("a.scen", SCENARIO, {}, "read_scenarios"),
@@ -249,8 +284,22 @@ def test_a_drawing_that_the_release_saved_as_json_still_reads(saved):
 
 
 def test_labels_settles_a_first_row_that_counts(saved):
-    file = saved("a.csv", "0,1,2\n0,1,0\n")
-    assert [grids.read(file, labels=labels).height for labels in (True, False)] == [1, 2]
+    file = saved("a.csv", "1,2,3,4,5\n6,0,0,0,7\n8,9,9,9,10\n")
+    assert [grids.read(file, walls=range(1, 11), labels=labels).height for labels in (True, False)] == [2, 3]
+
+
+@pytest.mark.parametrize("cells", [1 - FREE, ~FREE, 1.0 - FREE, np.where(FREE, np.nan, 1)])
+def test_a_data_frames_values_are_the_map(cells):
+    assert grids.read(pd.DataFrame(cells, list("abcde"), list("uvwxyz"))) == grids.Grid(FREE)
+
+
+def test_a_drawing_keeps_terrain_and_points(tmp_path):
+    grid = grids.Grid(FREE, costs=np.arange(1, 31).reshape(5, 6) / 7, points={"순찰\n": [(1, 1), (np.int64(0), 0)]})
+    grids.write(grid, tmp_path / "a.txt")
+    again = grids.read(tmp_path / "a.txt")
+    assert again == grid != grids.Grid(FREE) and again.points == grid.points
+    grids.write(grids.Grid(FREE), tmp_path / "a.txt")
+    assert (tmp_path / "a.txt").read_text() == DRAWING
 
 
 def test_a_table_may_mark_the_ends_and_mud(saved):
@@ -265,11 +314,11 @@ def test_a_written_problem_reads_back(tmp_path, problem):
     else:
         grids.write(problem, tmp_path / "a.txt")
         assert grids.read(tmp_path / "a.txt") == grids.Grid(
-            problem.grid.free, problem.delayed, problem.start, problem.goal
+            problem.grid.free, problem.delayed, problem.start, problem.goal, problem.grid.costs
         )
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.csv", "q.json", "a.tmx", "a.npy", "a.pdf", "no folder/a.txt"])
+@pytest.mark.parametrize("name", ["a.png", "a.csv", "q.json", "a.npy", "a.pdf", "no folder/a.txt"])
 def test_write_refuses_what_would_not_read_back(tmp_path, name):
     with pytest.raises(ValueError, match=r"\.txt"):
         grids.write(grids.Grid(FREE), tmp_path / name)
@@ -290,7 +339,7 @@ def test_length_zero_is_no_path_unless_the_ends_are_one(saved):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (SCENARIO[:-9], "line 3 has 5 fields"),
+        (SCENARIO[:-9], "line 3: a query is"),
         (SCENARIO.replace("\t3\t", "\t-3\t"), "line 3.*'-3'"),
         (SCENARIO.replace("\t3\t", "\t5\t"), "line 3.*off its 6 x 5 map"),
         (SCENARIO.replace("1.41421", "nan"), "line 2.*number"),
