@@ -171,8 +171,10 @@ def _things(level: Part, folder: Path, tilesets: dict[int, Part]) -> Iterator[tu
     for nest in _layers(level):
         layer, things = nest[-1], nest[-1].get("objects", [])
         if "data" in layer:
-            laid = value_indices(_tiles(layer, *shape))
-            things = [{"gid": gid, "y": side, "cells": np.column_stack((x, y))} for gid, (y, x) in laid.items()]
+            # SciPy's time goes by the range of the values, and a flipped tile's number is in the billions.
+            gids, kinds = np.unique(_tiles(layer, *shape), return_inverse=True)
+            laid = value_indices(kinds.reshape(shape))
+            things = [{"gid": gids[kind], "y": side, "cells": np.column_stack((x, y))} for kind, (y, x) in laid.items()]
         for thing in things:
             if "polyline" in thing and OURS in _properties(layer):
                 continue  # A saved patrol must not add to the points that it was made from.
