@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaworkbench._files import parse_numbers, read_rows, read_table, read_text
+from gaworkbench._files import parse_numbers, read_cells, read_table, read_text
 
 CLEAN = "name,size\n서울,1.5\nNA,2\n007,30\n"
 EXPECTED = (["서울", "NA", "007"], [1.5, 2, 30])
@@ -61,7 +61,8 @@ def test_every_cell_of_a_merged_range_has_its_value(tmp_path):
     for cells in ("B1:C1", "A2:B3", "E1:F1"):
         workbook.active.merge_cells(cells)
     workbook.save(tmp_path / "t.xlsx")
-    assert [row.cells for row in read_rows(tmp_path / "t.xlsx")] == [["a", "b", "b"], ["1", "1", "", "c"], ["1", "1"]]
+    rows = read_cells(tmp_path / "t.xlsx").to_numpy().tolist()
+    assert rows == [["a", "b", "b", ""], ["1", "1", "", "c"], ["1", "1", "", ""]]
 
 
 def test_a_formula_with_no_saved_value_is_refused(tmp_path):
@@ -69,11 +70,11 @@ def test_a_formula_with_no_saved_value_is_refused(tmp_path):
     workbook.active.append([1, "=A1+1"])
     workbook.save(tmp_path / "t.xlsx")
     with pytest.raises(ValueError, match="cell B1 has no saved value"):
-        list(read_rows(tmp_path / "t.xlsx"))
+        read_cells(tmp_path / "t.xlsx")
     with zipfile.ZipFile(tmp_path / "t.xlsx") as draft, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved:
         for name in draft.namelist():
             saved.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", draft.read(name)))
-    assert [row.cells for row in read_rows(tmp_path / "saved.xlsx")] == [["1", "2"]]
+    assert read_cells(tmp_path / "saved.xlsx").to_numpy().tolist() == [["1", "2"]]
 
 
 @pytest.mark.parametrize(
