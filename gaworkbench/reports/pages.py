@@ -143,8 +143,11 @@ def _section(board: folder.Board, name: str) -> dict[str, Any]:
     claims = [{**claim, **claim.get("recorded", {})} for claim in folder.claims_of(board, name).values()]
     run = {key: value for key, value in entry["parameters"].items() if key in ("profile", "seed")}
     theirs = [claim for claim in claims if claim["kind"] != "ours"]
-    settings = run | entry.get("settings", {})
-    return {"name": name, "title": name, **run, **entry, "settings": settings, "claims": claims, "theirs": theirs}
+    # A card lists the claims that have plain words, and never leaves out a source's claim that did not hold.
+    plain = [claim for claim in claims if claim.get("plain")]
+    failed = [claim for claim in theirs if claim["verdict"] == "not supported" and claim not in plain]
+    lists = {"claims": claims, "theirs": theirs, "listed": plain + failed if plain else theirs}
+    return {"name": name, "title": name, **run, **entry, "settings": run | entry.get("settings", {}), **lists}
 
 
 def _front_page(name: str, board: folder.Board) -> str:

@@ -37,7 +37,7 @@ cost = study.Interval(np.mean(costs), *np.mean(costs) + np.array([-2, 2]) * np.s
 claim = claims.state("A1", "It nearly solves it.", kind="measured", plain="Nearly all bits end up set.")
 claim.judge(cost, "the mean cost", below=2, figure="costs")
 close = study.Interval(-2, -3, -1) if profile == "full" else study.Interval(1.25, -9, 11)
-claims.judge("A2", "It is close.", close, "the lead", kind="asserted", above=0, plain="It wins the close race.")
+claims.judge("A2", "It wins the close race.", close, "the lead", kind="asserted", above=0)
 claims.judge("A3", "It is quick.", 100, "the speed-up", above=1, machine=True, figure="")
 claims.findings("The lead is $A2.")
 claims

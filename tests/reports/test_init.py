@@ -56,8 +56,6 @@ def test_the_class_edition_is_made_from_the_tags(monkeypatch):
 @pytest.mark.parametrize("path", notebooks.ours(), ids=lambda path: path.stem)
 def test_a_class_edition_has_no_claims_or_solutions_and_runs(path):
     cells = nbformat.read(path, 4).cells
-    if not any(notebooks.has_tag(cell, "experiments", "claims") for cell in cells):
-        pytest.skip("It marks no lesson.")
     assert main(["init", "class", path.stem, "--student"]) == 0
     lesson = nbformat.read(Path("class", path.name), 4).cells
     code = [cell.source for cell in lesson if cell.cell_type == "code"]
