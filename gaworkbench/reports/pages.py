@@ -14,9 +14,6 @@ from latex2mathml.converter import convert
 from nbconvert.filters import ansi2html
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from PIL import Image, ImageSequence
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
 from gaworkbench.labs.offline import RECORDED_SCRIPT, RECORDED_TYPE
 from gaworkbench.labs.picture import STYLE_SHEET
@@ -206,6 +203,6 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters |= {"markdown": _markdown, "frames": _frames, "plain": _plain, "ansi": ansi2html}
-_TEMPLATES.filters["python"] = lambda source: highlight(source, PythonLexer(), HtmlFormatter())
+_TEMPLATES.filters["python"] = lambda source: _Renderer().block_code(source, "python")
 _TEMPLATES.globals |= {"mark": folder.MARK, "lab_type": RECORDED_TYPE, "lab_script": RECORDED_SCRIPT}
-_TEMPLATES.globals["styles"] = HtmlFormatter().get_style_defs(".highlight") + STYLE_SHEET
+_TEMPLATES.globals["styles"] = STYLE_SHEET

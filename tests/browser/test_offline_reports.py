@@ -17,8 +17,9 @@ CANVASES = "(lab) => [...lab.querySelectorAll('canvas')].map((canvas) => canvas.
 TOO_WIDE = f"""[...document.querySelectorAll("img, canvas, .gw-output")]
     .filter((each) => each.getBoundingClientRect().right > {PHONE} || each.scrollWidth > each.clientWidth + 1)
     .map((each) => each.alt ?? each.innerText)"""
-TABLES = """[...document.querySelectorAll("main table")].filter((table) => table.checkVisibility()).map((table) =>
-    [table.offsetWidth > table.parentElement.offsetWidth, table.parentElement.previousElementSibling.checkVisibility()])"""
+TABLES = """[...document.querySelectorAll("main table")].filter((table) => table.checkVisibility())
+    .map(({offsetWidth, parentElement: frame}) =>
+        [offsetWidth > frame.offsetWidth + 1, frame.previousElementSibling.checkVisibility()])"""
 EVIDENCE = """(mark) => {
     let next = mark.nextElementSibling;
     while (next?.matches(".gw-arrival")) next = next.nextElementSibling;
@@ -103,7 +104,7 @@ def test_the_front_page_opens_with_start_here_and_says_what_held_in_each_paper(o
     for name in NOTEBOOKS[1:5]:
         card = page.locator(".gw-card", has=page.locator(f'a[href="{name}.html"]'))
         assert card.locator("h4").all_inner_texts()[:2] == ["Held:", "Did not hold:"]
-    assert not re.search(r"signpost|stretch [A-Z]|α|our wheel|[+-]0\.00\b", page.inner_text("body"))  # noqa: RUF001
+    assert not re.search(r"signpost|stretch [A-Z]|α|our wheel|[+-]0\.00\b", page.inner_text("body"))
 
 
 def test_a_tap_enlarges_a_figure_and_another_fits_it(open_page):
