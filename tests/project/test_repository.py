@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shutil
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -86,6 +87,8 @@ def test_a_pages_links_lead_somewhere_and_its_code_runs(path, tmp_path, monkeypa
     text = path.read_text(encoding="utf-8")
     for link in re.findall(r"\]\((?!http|#)([^)#\s]+)[^)]*\)", re.sub(r"(?s)```.*?```|`[^`]*`", "", text)):
         assert (path.parent / link).exists(), link
+    for sample in ROOT.glob("docs/town.*"):
+        shutil.copy(sample, tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for block in re.findall(r"(?ms)^```python\n(.*?)^```", text):
