@@ -80,7 +80,7 @@ def grid(
     """Draw a grid, a problem or a path, and over it any named `paths`. One that does not arrive ends in a cross."""
     paths = paths or {}
     if isinstance(world, Path):
-        world, paths = world.problem, {"path": world, **paths}
+        return grid(world.problem, {"path": world, **paths}, legend=legend, ax=ax)
     cells = world.grid if isinstance(world, GridProblem) else check_type(world, Grid)
     height, width = cells.free.shape
     ax = axes(ax, min(6, 1.2 + 4 * height / width))
@@ -114,7 +114,7 @@ def maze(maze: Maze, walk: Walk | None = None, shortest: Walk | None = None, *, 
     """A maze; a slime's walk, whose line thickens where it passes again; and the shortest walk, dashed."""
     ax = axes(ax, 4.4)
     draw_maze(ax, check_type(maze, Maze).walls, maze.delayed, maze.start, maze.goals)
-    lines = {}
+    lines: dict[str, Any] = {}
     if walk:
         drift = 0.2 * np.sin(np.arange(walk.steps + 1)[:, None] / (7, 11))
         lines[f"slime: {'out in' if walk.solved else 'lost after'} {walk.steps:,} steps"] = walk.cells + drift

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
-from itertools import islice
 from textwrap import fill
 from typing import Any
 
@@ -14,10 +13,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from gaworkbench._population import hypervolumes, stack
-from gaworkbench.ga import GA, Result, watch_breeding
+from gaworkbench._result import Result
+from gaworkbench.ga import GA, watch_breeding
 from gaworkbench.plot.style import (
     BLUE,
     GREEN,
@@ -62,19 +62,18 @@ def history(
 ) -> Axes:
     """A column of the history, divided by the column `per` if one is named, with a line for each named run.
 
-    Each run's "hypervolume" has a reference point of its own, so here all are measured again from one.
+    Each run's "hypervolume" has a reference point of its own, so here all are measured again from one,
+    and are never divided.
     """
     named = results if isinstance(results, Mapping) else {"": results}
     curves = {}
     for name, run in named.items():
         if not {column, per or column} <= set(run.history):
             raise ValueError(f"The history has the columns {list(run.history)}, but got {column!r} and per={per!r}.")
-        curves[name] = run.history[column]
+        curves[name] = run.history[column] / run.history.get(per, 1)
     if column == "hypervolume":
         volumes = iter(hypervolumes([front for run in named.values() for front in run.fronts]))
-        curves = {name: pd.Series(islice(volumes, len(curve))) for name, curve in curves.items()}
-    if per:
-        curves = {name: curve / named[name].history[per] for name, curve in curves.items()}
+        curves = {name: pd.Series([next(volumes) for _ in run.fronts]) for name, run in named.items()}
     return _curves(ax, curves, label or (f"{column} / {per}" if per else column))
 
 
@@ -87,7 +86,7 @@ def _curves(ax: Axes | None, curves: Mapping[str, pd.Series], label: str, optimu
     ax = chart(ax, "generation", label)
     for number, (name, curve) in enumerate(curves.items()):
         ax.plot(curve, marker="o" if len(curve) == 1 else None, label=plain(name), **series(number))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.locator_params("x", integer=True)
     return _finish(ax, optimum)
 
 
@@ -104,7 +103,7 @@ def archive(result: Result, labels: Sequence[str] = (), *, ax: Axes | None = Non
         cheapest = cells.reshape(*(*cells.shape, 1)[:2], -1).min(axis=2).T  # Over any traits beyond the second.
         image: Any = ax.imshow(cheapest, origin="lower", extent=(0, 1, 0, 1), aspect="auto")
     else:
-        image = ax.scatter(*costs.T[:2], s=16, c=costs[:, 2] if costs.shape[1] > 2 else BLUE)
+        image = ax.scatter(costs[:, 0], costs[:, 1], s=16, c=costs[:, 2] if costs.shape[1] > 2 else BLUE)
     if image.get_array() is not None:
         ax.figure.colorbar(image, label=plain(colour))
     return ax
@@ -140,6 +139,8 @@ def convergence_bands(
         ax.plot(places, median, **style)
     if x == "evaluations":
         _log_scale(ax, "x")
+    else:
+        ax.locator_params("x", integer=True)
     return _finish(ax, optimum)
 
 
@@ -255,9 +256,8 @@ def estimates(
     ax: Axes | None = None,
 ) -> Axes:
     """A row for each named interval, such as `study.estimate` returns, and a dotted line at `level`."""
-    ax = chart(axes(ax, 0.8 + 0.35 * len(found)), label, "")
     rows = [{"name": name, **vars(interval)} for name, interval in found.items()]
-    return _rows(ax, rows, [] if level is None else [level], percent)
+    return _rows(axes(ax, 0.8 + 0.35 * len(found)), label, rows, [] if level is None else [level], percent)
 
 
 def readings(claims: Iterable[Any], *ids: str) -> list[Axes]:
@@ -272,8 +272,7 @@ def readings(claims: Iterable[Any], *ids: str) -> list[Axes]:
     figure = new_figure(5.6, 0.3 * sum(heights) + len(claims))
     made = list(figure.subplots(len(claims), height_ratios=heights, squeeze=False).flat)
     for ax, claim in zip(made, claims, strict=True):
-        chart(ax, fill(claim["of"], 48), "")
-        _rows(ax, claim["readings"], claim["bounds"].values(), claim["format"].endswith("%"))
+        _rows(ax, claim["of"], claim["readings"], claim["bounds"].values(), claim["format"].endswith("%"))
         ax.set_title(plain(fill(f"{claim['id']}. {claim['statement']}", 44)), fontsize=10, fontweight="bold")
         ax.get_yticklabels()[0].set_fontweight("bold")  # Ours.
     keys = {line.get_label(): line for ax in made for line in ax.get_legend_handles_labels()[0]}
@@ -281,7 +280,8 @@ def readings(claims: Iterable[Any], *ids: str) -> list[Axes]:
     return made
 
 
-def _rows(ax: Axes, rows: Sequence[Mapping[str, Any]], levels: Iterable[float], percent: bool) -> Axes:
+def _rows(ax: Axes, label: str, rows: list[Any], levels: Iterable[float], percent: bool) -> Axes:
+    chart(ax, fill(label, 48), "")
     for place, row in enumerate(rows):
         verdict = row.get("verdict", "")
         colour, marker = VERDICTS.get(verdict, (GREY if verdict else BLUE, "s"))
@@ -404,13 +404,13 @@ def breeding(problem: Any, recipe: GA, *, seed: int = 0, generation: int = 1, fi
         places[place].set_title(title, fontsize=10, loc="left", fontweight="bold")
     if length > MOST_GENES:
         places["s"].set_xlabel(f"{MOST_GENES} of {length:,} genes, where possible those that differ", fontsize=9)
-    colours = [GREY if name else PALE for name in names]
-    places["w"].pie(bred.chances, labels=np.where(bred.chances, names, ""), colors=colours, wedgeprops={"ec": "white"})
+    colours, labels = [GREY if name else PALE for name in names], list(np.where(bred.chances, names, ""))
+    places["w"].pie(bred.chances, labels=labels, colors=colours, wedgeprops={"ec": "white"})
     places["w"].set_title("The wheel", fontsize=10)
     ax: Axes = places["c"]
     for origin, colour in ORIGINS.items():
         mark(ax, [], "s", colour, 9, origin)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    figure.legend(handles=ax.lines, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return ax
 
 

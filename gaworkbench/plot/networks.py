@@ -50,7 +50,8 @@ def graph(source: nx.Graph | RouteProblem, *, labels: bool | None = None, ax: Ax
     """
     if isinstance(source, RouteProblem):
         return add_legend(_draw_problem(source, ax, labels)[1])
-    return add_legend(Drawing(source).draw(ax, *map(source.graph.get, ("start", "goal", "delayed")), labels=labels))
+    saved = source.graph.get
+    return add_legend(Drawing(source).draw(ax, saved("start"), saved("goal"), saved("delayed"), labels))
 
 
 def route(found: Route, exact: Route | None = None, *, labels: bool | None = None, ax: Axes | None = None) -> Axes:
@@ -170,7 +171,7 @@ class Drawing:
             one_way = [self.road(u, v) for u, v in graph.edges() if not graph.has_edge(v, u)]
             tails, heads = np.reshape([road[len(road) // 2 - 1 :][:2] for road in one_way], (-1, 2, 2)).swapaxes(0, 1)
             arrows(ax, 0.7 * tails + 0.3 * heads, 0.3 * (heads - tails), GREY)
-        ax.scatter(*self.xy.T, s=12 * scale**2, color=GREY, linewidths=0, zorder=2)
+        ax.scatter(self.xy[:, 0], self.xy[:, 1], s=12 * scale**2, color=GREY, linewidths=0, zorder=2)
         mark_ends(ax, self.places.get(start), [self.places[goal]] if goal in graph else [])
         ax.set(aspect=self.aspect, xticks=[], yticks=[], frame_on=False)
         if labels or (labels is None and self.has_room):

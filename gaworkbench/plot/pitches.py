@@ -29,7 +29,7 @@ from gaworkbench.plot.style import (
 )
 from gaworkbench.soccer.dribbling import Dribble
 from gaworkbench.soccer.match import GOAL_WIDTH, Match
-from gaworkbench.soccer.problem import Floats, Obstacle, Path, PathProblem, Point, Scene
+from gaworkbench.soccer.problem import Obstacle, Path, PathProblem, Point, Scene
 from gaworkbench.soccer.skills import SMALL_PITCH, Plan, SkillProblem
 
 GRASS, CHALK = "#E4F0DC", "#86A078"
@@ -67,7 +67,7 @@ def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) ->
     scene, end = scenes.pop(), max(run.times[-1] for run in named.values())
 
     def background(ax: Axes) -> None:
-        draw_ground(ax, PathProblem(scene), [*(run.positions for run in named.values()), scene.target_positions([end])])
+        draw_ground(ax, PathProblem(scene), [*(run.positions for run in named.values()), scene.target_at(end)])
         draw_defenders(ax, [])
         mark(ax, [], "*", VERMILION, 12, "target")
         for number, name in enumerate(named):
@@ -76,7 +76,7 @@ def animate_dribble(runs: Dribble | Mapping[str, Dribble], *, fps: float = 8) ->
 
     def draw(time: float, ax: Axes) -> None:
         draw_defenders(ax, [each.seen_at(time) for each in scene.obstacles])
-        mark_ends(ax, None, [scene.target_positions([time])[0]])
+        mark_ends(ax, None, [scene.target_at(time)])
         ends = []
         for number, (name, run) in enumerate(named.items()):
             style, here = series(number), [[np.interp(time, run.times, axis) for axis in run.positions.T]]
@@ -158,7 +158,7 @@ def field(sides: Point = SMALL_PITCH, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def draw_ground(ax: Axes, problem: PathProblem, lines: Iterable[Floats] = (), *, lattice: bool = False) -> None:
+def draw_ground(ax: Axes, problem: PathProblem, lines: Iterable[Any] = (), *, lattice: bool = False) -> None:
     """Draw what stays, with room for the lattice, the defenders and these lines."""
     scene, points = problem.scene, problem.lattice.reshape(-1, 2)
     seen = np.vstack([points, scene.start, scene.target, *(each.position for each in scene.obstacles), *lines])

@@ -260,7 +260,7 @@ def shortest_walk(maze: Maze, *, delay_weight: float = 1.5) -> Walk:
     return Walk(maze, cells_at(maze, back[::-1]), delay_weight)
 
 
-def cells_at(maze: Maze, places: Any) -> NDArray[np.int64]:
+def cells_at(maze: Maze, places: Any) -> Any:
     """The (x, y) of places in `maze.terrain`."""
     return np.column_stack(np.divmod(places, maze.width + 2)[::-1]) - 1
 

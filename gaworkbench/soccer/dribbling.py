@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from time import perf_counter
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +18,8 @@ from numpy.random import Generator
 from gaworkbench._checks import check_count, check_seed
 from gaworkbench._jit import kernel, kernel_seed
 from gaworkbench._population import Costs, Genomes
-from gaworkbench.ga import GA, Result, evolve
+from gaworkbench._result import Result
+from gaworkbench.ga import GA, evolve
 from gaworkbench.soccer.problem import (
     Floats,
     Obstacle,
@@ -148,7 +149,8 @@ def dribble(
         raise ValueError(f"The planner is a recipe such as soccer.PATH_IMPROVED, or a function, but got {planner!r}.")
 
     target = Obstacle(scene.target, REACH - SKIN, scene.target_velocity)
-    times, places, plans, plan_seconds = [0.0], [complex(*scene.start)], [], []
+    times, places, plan_seconds = [0.0], [complex(*scene.start)], []
+    plans: list[tuple[float, Floats]] = []
     touch, arrival = math.inf, 0 if math.dist(scene.start, scene.target) <= REACH else math.inf
     while min(touch, arrival, max_seconds) > times[-1]:
         now, end, began = times[-1], min((len(plans) + 1) * interval, max_seconds), perf_counter()
@@ -255,7 +257,7 @@ class Replanner:
 
     def __init__(self, recipe: GA, settings: PathProblem, rng: Generator) -> None:
         self.recipe, self.rng, self.widening = recipe, rng, 1.0
-        self.settings = {each.name: getattr(settings, each.name) for each in fields(PathProblem)}
+        self.settings: Any = {each.name: getattr(settings, each.name) for each in fields(PathProblem)}
         self.last: Result | None = None
 
     def __call__(self, scene: Scene, speed: float, seconds: float) -> Floats:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gaworkbench._checks import check_type
+from gaworkbench._checks import Kind, check_type
 from gaworkbench._files import FilePath, Table, TableSource, bundled_file, read_table, read_text, save, source_name
 from gaworkbench.soccer.problem import (
     MAX_OBSTACLES,
@@ -82,7 +83,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _scene(parts: Any) -> Any:
+def _scene(parts: Any) -> Scene:
     if not isinstance(parts, dict) or "format" not in parts:
         raise ValueError(f'A scene file begins {{"format": {FORMAT}, "start": [x, y], "target": [x, y]; this does not.')
     version = parts.pop("format")
@@ -95,12 +96,12 @@ def _scene(parts: Any) -> Any:
     return _build(Scene, parts, "the scene")
 
 
-def _build(kind: Any, parts: Any, where: str) -> Any:
+def _build(kind: type[Kind], parts: Any, where: str) -> Kind:
     """Make a dataclass from a JSON object, whose keys must be its fields."""
     try:
         return kind(**parts)
     except TypeError as error:  # A key is unknown or missing, or this is no object.
-        keys = [each.name for each in fields(kind)]
+        keys = list(signature(kind).parameters)
         raise ValueError(f"In {where}: {error!s:.150}. Expected an object with the keys {keys}.") from None
     except ValueError as error:
         raise ValueError(f"In {where}: {error}") from None

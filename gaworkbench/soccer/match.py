@@ -200,8 +200,8 @@ def _check_team(team: Team | str) -> Team:
 
 def _ask_for_skills(game: Game, side: int, team: Any, rng: Generator) -> None:
     """Let a recipe or a function overrule the weights' choice."""
-    seen, own = to_xy(FACING[side] * game["positions"]).reshape(2, 4, 2).tolist(), slice(4 * side, 4 * side + 4)
-    holder = int(game["holder"]) % 4
+    seen: Any = to_xy(FACING[side] * game["positions"]).reshape(2, 4, 2).tolist()
+    holder, own = int(game["holder"]) % 4, slice(4 * side, 4 * side + 4)
     ball = {"holder": holder} if side == game["attackers"] else {"ball": seen[1 - side][holder]}
     problem = SkillProblem(State(seen[side], seen[1 - side], **ball))
     if isinstance(team.skills, GA):
@@ -259,11 +259,12 @@ def _decide(game: Game, weights: Floats, stream: Stream) -> None:
     """Give each player the skill that scores best under his side's weights, and send the holder straight for goal."""
     seen, spots, scores = np.empty(8, np.complex128), np.empty((4, 4), np.complex128), np.empty((4, 5))
     game.decided_at = game.tick
+    teamwork: Any = np.bool_(0)  # A literal False would make numba compile the scoring a second time.
     for side, facing in enumerate(FACING):
         for k in range(8):
             seen[k], game.route[k] = facing * game.positions[(4 * side + k) % 8], FACING[game.attackers] * END
         holder = game.holder % 4 if side == game.attackers else NO_ONE
-        mate = score_options(seen, facing * game.ball, holder, SMALL_PITCH, np.bool_(0), weights[side], spots, scores)
+        mate = score_options(seen, facing * game.ball, holder, SMALL_PITCH, teamwork, weights[side], spots, scores)
         if holder != NO_ONE:
             game.receiver = 4 * side + mate
         for number in range(4):

@@ -119,7 +119,7 @@ class Obstacle:
 
     def seen_at(self, time: float) -> Obstacle:
         """What an onlooker knows at that time: the position and the velocity."""
-        turned = self.track[0][1:-1].searchsorted(time, "right")
+        turned = int(self.track[0][1:-1].searchsorted(time, "right"))
         velocity = self.turns[turned - 1][1] if turned else self.velocity
         return Obstacle(to_point(np.interp(time, *self.track)), self.radius, velocity)
 
@@ -172,14 +172,14 @@ class Scene:
         rows = [(complex(*each.position), complex(*each.velocity), each.radius) for each in self.obstacles]
         return np.array(rows, complex).reshape(-1, 3)
 
-    def target_positions(self, times: Sequence[float] | Floats) -> Floats:
-        """Where the target is at each of these times, as rows of x, y."""
-        return np.outer(times, self.target_velocity) + self.target
+    def target_at(self, time: float) -> Point:
+        """Where the target is at that time."""
+        return to_point(complex(*self.target) + time * complex(*self.target_velocity))
 
     def seen_at(self, time: float, player: Point) -> Scene:
         """The scene as a player standing there would see it at that time."""
-        target = self.target_positions([time])[0].tolist()
-        return replace(self, start=player, target=target, obstacles=[each.seen_at(time) for each in self.obstacles])
+        obstacles = [each.seen_at(time) for each in self.obstacles]
+        return replace(self, start=player, target=self.target_at(time), obstacles=obstacles)
 
     def meeting_point(self, speed: float) -> Point:
         """Where a straight run meets the target; the target's present place if it cannot be caught."""
@@ -324,7 +324,7 @@ class PathProblem:
     @property
     def _step_down(self) -> complex:
         """From one point of a line to the next."""
-        return -1j * unit(self._way) * self._span / (self.points + 1)
+        return -1j * complex(unit(self._way)) * self._span / (self.points + 1)
 
     @cached_property
     def _layers(self) -> Places:

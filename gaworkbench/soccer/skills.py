@@ -163,9 +163,9 @@ class SkillProblem:
         """What each player scores alone for each skill, with shape (players, 4)."""
         scores = self._options[1][:, :RECEIVE]
         worst = scores.min(axis=1, keepdims=True, where=scores > -np.inf, initial=np.inf)
-        scores = np.maximum(scores, worst - FORBIDDEN)
-        scores.flags.writeable = False
-        return scores
+        filled: Floats = np.maximum(scores, worst - FORBIDDEN)
+        filled.flags.writeable = False
+        return filled
 
     def costs(self, chromosomes: Genomes) -> Costs:
         """The cost of each row of bits."""

@@ -42,7 +42,7 @@ def test_a_run_is_what_dense_sampling_says_it_is(planner, seed):
     gap = gaps(scene, run.times, run.positions)
     assert gap[:-1].min() > 0
     assert run.collided == (gap[-1] < 1e-5)
-    assert run.arrived == (math.dist(run.positions[-1], scene.target_positions(run.times)[-1]) < 0.25 + 1e-9)
+    assert run.arrived == (math.dist(run.positions[-1], scene.target_at(run.times[-1])) < 0.25 + 1e-9)
     assert (np.hypot(*np.diff(run.positions, axis=0).T) <= 7 * np.diff(run.times) + 1e-9).all()
     assert tuple(run.positions[0]) == scene.start
 
