@@ -28,7 +28,7 @@ COMMIT;
 """
 SECONDS_BETWEEN_SAVES = 0.5
 SAVED = """
-    seed rng cost_rng undrawn state counts population ranks archive archive_to_beat best best_cost best_ever
+    seed rng cost_rng undrawn noisy state counts population ranks archive archive_to_beat best best_cost best_ever
     generation improved_in evaluations costliest_generation seconds stop_reason
 """.split()  # noqa: SIM905
 

@@ -61,7 +61,10 @@ def _requests(role: str, function: Any, usual: tuple[str, ...]) -> tuple[str, ..
         return ()
     names = list(signature.parameters)
     skip = len(usual) - (usual[-1] == "rng")  # If `generation` stands where `rng` belongs, binding fails.
-    offered = (signature.parameters[name] for name in names[skip:] if name in ON_REQUEST and name not in usual)
+    later = (
+        each for at, each in enumerate(signature.parameters.values()) if at >= skip or each.kind is each.KEYWORD_ONLY
+    )
+    offered = (each for each in later if each.name in ON_REQUEST and each.name not in usual)
     asked = tuple(each.name for each in offered if each.default is None or each.default is each.empty)
     try:
         signature.bind(*usual, **dict.fromkeys(asked))

@@ -267,6 +267,7 @@ def loop(problem: Any, ga: GA, run: Run) -> Iterator[Result]:
     run.start_clock()
     if not run.evaluations:  # A stored run has its population already.
         run.accept(run.first_population())
+        run.notice_noise()
     while True:
         result = run.end_generation()
         yield result
@@ -294,6 +295,7 @@ class Run:
         # The cost draws from a stream of its own, which tells afterwards whether it is noisy.
         self.rng, self.cost_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         self.undrawn = self.cost_rng.bit_generator.state
+        self.noisy = "judge" in self.parts or "state" in self.asked["cost"]
         self.share: Callable[..., Any] | None = None
         self.save: Callable[[bool], None] | None = None
         self.made: dict[str, Genomes] = {}
@@ -314,10 +316,10 @@ class Run:
         elif recipe.population >= 1000:  # From here on it is worth making one genome just to measure it.
             check_genome_bytes(recipe.population, Run(problem, recipe.replace(population=1), 0).new_genomes(1).nbytes)
 
-    @property
-    def noisy(self) -> bool:
-        is_declared = "judge" in self.parts or "state" in self.asked["cost"]
-        return is_declared or self.cost_rng.bit_generator.state != self.undrawn
+    def notice_noise(self) -> bool:
+        """Looking takes time, so it is done after the first population and before any verdict on the best."""
+        self.noisy = self.noisy or self.cost_rng.bit_generator.state != self.undrawn
+        return self.noisy
 
     def share_cost(self, map_rows: Callable[..., Any]) -> None:
         if any({"state", "new_genomes"} & set(self.asked.get(role, ())) for role in ("cost", "judge")):
@@ -506,7 +508,7 @@ class Run:
             raise ValueError(f"state['archive'] becomes result.archive, so it is a gw.Population: {self.archive!r:.40}")
         if self.archive and self.recipe.stall_generations and has_advanced(self.archive.costs, self.archive_to_beat):
             self.archive_to_beat, self.improved_in = self.archive.costs.copy(), self.generation
-        if self.recipe.target_cost is not None and self.best_cost <= self.recipe.target_cost and self.noisy:
+        if self.recipe.target_cost is not None and self.best_cost <= self.recipe.target_cost and self.notice_noise():
             self._confirm_best()
         self.best_ever = self.best_cost  # For the history, which shows the search and not the judging.
         if self.rows:
@@ -550,7 +552,7 @@ class Run:
         if reason is None:
             return
         self.stop_reason = reason
-        if reason != "target_cost" and self.noisy:
+        if reason != "target_cost" and self.notice_noise():
             finalists = stack(self.best.genomes, self.population.genomes)
             self._score_afresh(finalists, "judge" if "judge" in self.parts else "cost")
             self._confirm_best()
@@ -571,7 +573,7 @@ class Run:
         if ga.max_evaluations:
             spare = ga.max_evaluations - self.evaluations - self.costliest_generation
             judging = ga.population + 1 + (1 if ga.encoding.judge else FRESH_SCORES)
-            if spare < 0 or (spare < judging and self.noisy):
+            if spare < 0 or (spare < judging and self.notice_noise()):
                 return "max_evaluations"
         return "max_seconds" if ga.max_seconds and self.seconds >= ga.max_seconds else None
 
