@@ -362,7 +362,7 @@ class Table:
         return place if column is None else f"{place}, column {self.header[column]!r}"
 
 
-def read_table(source: TableSource, is_header: Callable[[list[str]], bool], expected: str, **options: Any) -> Table:
+def read_table(source: TableSource, is_header: Callable[[list[str]], object], expected: str, **options: Any) -> Table:
     """Read the table under the first row whose `header_key`s satisfy `is_header`; rows above it are its title.
 
     `expected` ends the error message when no row does, and `options` go to `read_cells`. A DataFrame's header is its

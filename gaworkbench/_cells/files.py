@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -169,7 +169,7 @@ def _parse_table(table: Any, name: str, walls: list[Any] | None, labels: bool | 
     if SPACED_NUMBERS.fullmatch(table.iat[-1, 0]):
         rows = table.to_numpy().tolist()
         rows = [row[0].split(None, MAX_SIDE) + row[1:] if SPACED_NUMBERS.fullmatch(row[0]) else row for row in rows]
-        table = pd.DataFrame(rows, table.index, dtype=object).fillna("")
+        table = pd.DataFrame(zip_longest(*rows, fillvalue=""), columns=table.index, dtype=object).T
     solid = {1.0} if walls is None else {_value(str(value).strip()) for value in walls}
     known = {0.0, 1.0, *MARKS, *solid}
     cells = table.to_numpy()

@@ -9,6 +9,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -147,7 +148,7 @@ def _tilesets(entries: list[Part], folder: Path) -> dict[int, Part]:
     for entry in entries:
         tileset = _outside(folder / entry["source"]) if "source" in entry else entry
         tiles = tileset.get("tiles", {})
-        tiles = {str(tile["id"]): tile for tile in tiles} if isinstance(tiles, list) else tiles
+        tiles = {str(int(tile["id"])): tile for tile in tiles} if isinstance(tiles, list) else tiles
         for number, properties in tileset.get("tileproperties", {}).items():
             tiles.setdefault(number, {})["properties"] = properties
         tilesets[int(entry["firstgid"])] = tileset | {"tiles": tiles}
@@ -288,7 +289,8 @@ def _read(level: Part, folder: Path, layer: str | None, walls: list[int] | None,
         if not is_laid:
             spots = whole if "polygon" in thing or "polyline" in thing else [whole.mean(axis=0)]
             kind = thing.get("type") or thing.get("class") or tile.get("type") or tile.get("class")
-            for name in filter(None, dict.fromkeys((thing.get("name"), kind))):
+            names_given = (unicodedata.normalize("NFC", each.strip()) for each in (thing.get("name", ""), kind or ""))
+            for name in filter(None, dict.fromkeys(names_given)):
                 points[name] += map(_cell, spots)
         if "polyline" in thing:
             continue

@@ -7,10 +7,10 @@ import json
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree.ElementTree import XMLParser, iterparse
 
 import numpy as np
@@ -18,6 +18,7 @@ import numpy as np
 from gaworkbench._checks import check_number
 from gaworkbench._files import (
     FilePath,
+    Table,
     TableSource,
     bundled_file,
     header_key,
@@ -32,9 +33,6 @@ from gaworkbench.routes.problem import RouteProblem, positions
 
 if TYPE_CHECKING:
     import networkx as nx
-
-Where: TypeAlias = Callable[[int], str]  # Names the place of a row, for an error.
-Triples: TypeAlias = tuple[Where, Sequence[str], Sequence[str], Sequence[str]]  # Two ends and a weight, or id, x and y.
 
 MAX_ROWS = 2_000_000  # Edges in a file, and likewise nodes. Reading an edge takes about a kilobyte.
 FORMAT_KEY, FORMAT = "gaworkbench_format", 1
@@ -66,7 +64,7 @@ WAYS = {
 }
 
 # The fields of a line in TNTP or DIMACS, and TNTP's columns with their other spellings.
-SOURCE, TARGET, VALUE = "0*(?P<first>[0-9]{1,18})", "0*(?P<second>[0-9]{1,18})", r"(?P<third>\S+)"
+WHOLE, WORD = "0*([0-9]{1,18})", r"(\S+)"
 TNTP_COLUMNS = ["source", "target", "capacity", "length", "freeflowtime", "b", "power", "speed", "toll"]
 TNTP_NAME = r"(?i)(?:free flow time|speed limit|link type|(?:init|term|from|to) node|[^\s;~(]+)(?: ?\(.*?\))?"
 TNTP_KEYS = {
@@ -80,11 +78,9 @@ TNTP_KEYS = {
 class Listing(NamedTuple):
     """A file's contents, with every node id still as text."""
 
-    where: Where
-    sources: Sequence[str]
-    targets: Sequence[str]
-    names: list[str]  # Of the columns that may hold weights or directions,
-    column: Callable[[str], Sequence[str]]  # and the cells of one.
+    table: Table  # A row for each edge, with the columns that may hold its weight or direction.
+    sources: list[str]
+    targets: list[str]
     weight: str | None  # The column of weights, if the format has a rule for it.
     ways: list[int]
     nodes: dict[str, dict[str, Any]]
@@ -136,35 +132,36 @@ def read(
     >>> list(read(file).edges(data="weight"))
     [('007', 'NA', 1.5)]
     """
-    name, reader = source_name(path), READERS.get(_suffix(path))
+    name, suffix = source_name(path), _suffix(path)
     if directed not in (None, True, False):
         raise ValueError(f"directed is True or False, but got {directed!r}.")
-    if reader is None:
+    if suffix not in (".graphml", ".xml", ".tntp", ".gr", ".dimacs"):
         listing = _read_edge_list(path, source, target, encoding=encoding, separator=separator, sheet=sheet)
     elif source or target or separator or sheet:
         raise ValueError(f"source=, target=, separator= and sheet= are for edge lists, and {name} is not one.")
+    elif suffix == ".tntp":
+        listing = _read_tntp(name, read_text(path, encoding), weight if isinstance(weight, str) else "free_flow_time")
     else:
-        listing = reader(name, read_text(path, encoding), weight if isinstance(weight, str) else None)
+        listing = (_read_dimacs if suffix in (".gr", ".dimacs") else _read_graphml)(name, read_text(path, encoding))
     if not listing.sources and not listing.nodes:
         raise ValueError(f"{name} lists no edges.")
     if directed and listing.attributes and not any(listing.ways):
         raise ValueError(f"{name} says that its edges are two-way, so they have no direction. Leave out directed=.")
-    weights = _weights(listing, name, weight, decimal)
+    weights = _weights(listing, weight, decimal)
     ways = _ways(listing) if directed is None else [FORWARD if directed else BOTH] * len(weights)
     # In the order of the edges, so that the order of a file of coordinates changes no run.
     ends = chain.from_iterable(zip(listing.sources, listing.targets, strict=True))
     found = {node: listing.nodes.get(node, {}) for node in dict.fromkeys(chain(ends, listing.nodes))}
     placed = [node for node, data in listing.nodes.items() if "x" in data and "y" in data]
-    xs, ys = ([str(found[node].pop(axis)).strip() for node in placed] for axis in "xy")
-    places = _places(lambda row: f"{name}, node {placed[row]!r}", placed, xs, ys, decimal=decimal)
+    rows = [(node, _cell(found[node].pop("x")), _cell(found[node].pop("y"))) for node in placed]
+    places = _places(_table(name, ["id", "x", "y"], rows, "node", map(repr, placed)), decimal)
     if nodes is not None:
-        given = _places(*_read_nodes(nodes, encoding, node_sheet), decimal="." if "json" in _suffix(nodes) else decimal)
+        given = _places(_read_nodes(nodes, encoding, node_sheet), "." if "json" in _suffix(nodes) else decimal)
         if given.keys().isdisjoint(found):
             raise ValueError(f"{source_name(nodes)} names none of the nodes of {name}, but {list(given)[:3]}.")
         places |= given
-    for node, data in found.items():
-        if node in places:
-            data["pos"] = places[node]
+    for node in places.keys() & found:
+        found[node]["pos"] = places[node]
     is_directed = any(ways) if directed is None else directed
     return _build(listing._replace(ways=ways, nodes=found, facts=listing.facts | {"name": name}), weights, is_directed)
 
@@ -233,41 +230,48 @@ def _suffix(source: TableSource) -> str:
     return Path(source_name(source)).suffix.lower()
 
 
+def _cell(value: object) -> str:
+    return str(value).strip()
+
+
 def _is_true(value: object) -> bool:
-    return str(value).strip().lower() in ("true", "1", "yes")
+    return _cell(value).lower() in ("true", "1", "yes")
 
 
 # From text to a graph, in one way for every format.
 
 
-def _weights(listing: Listing, name: str, weight: str | float | None, decimal: str | None) -> list[float]:
-    if not isinstance(weight, str | None):
-        return [check_number("weight", weight, least=0)] * len(listing.sources)
+def _table(name: str, header: list[str], rows: list[Any], row_word: str, labels: Iterable[object]) -> Table:
+    import pandas as pd
+
+    return Table(name, header, pd.DataFrame(rows, list(labels), range(len(header)), dtype=object), row_word)
+
+
+def _weights(listing: Listing, weight: str | float | None, decimal: str | None) -> list[float]:
+    table, chosen = listing.table, listing.weight if weight is None else weight
+    if not isinstance(chosen, str | None):
+        return [check_number("weight", chosen, least=0)] * len(listing.sources)
     if not listing.sources:
         return []
-    chosen = weight or listing.weight
-    likely = [chosen] if chosen else [each for each in listing.names if re.fullmatch(WEIGHT_NAME, header_key(each))]
+    likely = [chosen] if chosen else [each for each in table.header if re.fullmatch(WEIGHT_NAME, header_key(each))]
     if len(likely) != 1:
-        fault = f"several likely weights, {likely}" if likely else f"no weight of a usual name among {listing.names}"
-        raise ValueError(f"{name} has {fault}. Name one with weight=, or pass weight=1 to make every edge count 1.")
-    cells = listing.column(likely[0])
-    if "" in cells:
-        raise ValueError(
-            f"{listing.where(cells.index(''))}: {likely[0]!r} is empty. Fill it in (inf closes a road), "
-            f"or choose weight= from {listing.names}."
-        )
-    weights = parse_numbers(cells, listing.where, decimal)
+        fault = f"several likely weights, {likely}" if likely else f"no weight of a usual name among {table.header}"
+        raise ValueError(f"{table.name} has {fault}. Name one with weight=, or pass weight=1 to count edges.")
+    column = table.column(likely[0])
+    for row in np.flatnonzero(table.rows[column] == ""):
+        raise ValueError(f"{table.where(row, column)} is empty. Fill it in (inf closes a road), or pass weight=.")
+    weights = table.numbers(column, decimal)
     for row in np.flatnonzero(weights < 0):
-        raise ValueError(f"{listing.where(row)}: the weight {cells[row]} is negative. A weight is zero or more.")
+        raise ValueError(f"{table.where(row)}: the weight {weights[row]:g} is negative. A weight is zero or more.")
     return list(weights.tolist())
 
 
 def _ways(listing: Listing) -> list[int]:
     """Which way each edge runs: as its row says in a column of `WAYS`, or else as the format does."""
     said: dict[int, int] = {}
-    for name in listing.names:
+    for column, name in enumerate(listing.table.header):
         words = next((words for key, words in WAYS.items() if re.fullmatch(key, header_key(name))), ())
-        cells = listing.column(name) if words else ()
+        cells = listing.table.texts(column) if words else ()
         plain = {cell: re.sub(r"\.0$|(?<=[a-z])[-_ ]", "", cell.lower()) for cell in set(cells)}
         ways = {cell: way for cell in plain for way, each in enumerate(words) if plain[cell] in each.split("|")}
         if not ways and header_key(name) in ("type", "direction"):  # A kind of road, or a bearing.
@@ -278,26 +282,31 @@ def _ways(listing: Listing) -> list[int]:
             if cell not in ways or said.setdefault(row, ways[cell]) != ways[cell]:
                 fault = "disagrees with another column on" if cell in ways else f"is none of {words} and does not say"
                 raise ValueError(
-                    f"{listing.where(row)}: {name!r} is {cell!r}, which {fault} which way the edge runs. "
+                    f"{listing.table.where(row)}: {name!r} is {cell!r}, which {fault} which way the edge runs. "
                     "Correct it, or pass directed=True or directed=False for all edges."
                 )
     return [said.get(row, way) for row, way in enumerate(listing.ways)]
 
 
-def _places(
-    where: Where, ids: Sequence[str], xs: Sequence[str], ys: Sequence[str], *, decimal: str | None
-) -> dict[str, tuple[float, float]]:
+def _place_columns(keys: list[str]) -> list[str]:
+    return next(([node, *axes] for node in ID_NAMES for axes in AXIS_NAMES if {node, *axes} <= {*keys}), [])
+
+
+def _places(table: Table, decimal: str | None) -> dict[str, tuple[float, float]]:
     """Both axes are read as one column, as either may show the decimal mark in use."""
+    ids, xs, ys = (table.texts(table.column(key)) for key in _place_columns([*map(header_key, table.header)]))
+    if table.row_word != "node":  # GraphML's own ids are exact.
+        ids = _node_names(table.name, ids)
     unknown = "", "nan", "na"
     rows = [row for row, x in enumerate(xs) if x.lower() not in unknown or ys[row].lower() not in unknown]
     cells = [axis[row] for axis in (xs, ys) for row in rows]
-    xy = parse_numbers(cells, lambda cell: where(rows[cell % len(rows)]), decimal).reshape(2, -1)
+    xy = parse_numbers(cells, lambda cell: table.where(rows[cell % len(rows)]), decimal).reshape(2, -1)
     for cell in np.flatnonzero(np.isinf(xy).any(axis=0)):
-        raise ValueError(f"{where(rows[cell])}: a coordinate is infinite. Correct it, or leave both empty.")
+        raise ValueError(f"{table.where(rows[cell])}: a coordinate is infinite. Correct it, or leave both empty.")
     places: dict[str, tuple[float, float]] = {}
     for row, place in zip(rows, zip(*xy.tolist(), strict=True), strict=True):
         if not ids[row] or places.setdefault(ids[row], place) != place:
-            raise ValueError(f"{where(row)}: the id {ids[row]!r} is empty or already has another position. Correct it.")
+            raise ValueError(f"{table.where(row)}: the id {ids[row]!r} is empty, or already has another position.")
     return places
 
 
@@ -357,7 +366,7 @@ def _read_edge_list(path: TableSource, source: str | None, target: str | None, *
         return [pair for pair in pairs if pair[0] != pair[1] and {*map(header_key, pair)} <= {*keys}]
 
     expected = f"An edge list's header names the two ends, such as {next(iter(pairs))}. Pass source= and target=."
-    table = read_table(path, lambda keys: bool(pairs_in(keys)), expected, max_rows=MAX_ROWS, **options)
+    table = read_table(path, pairs_in, expected, max_rows=MAX_ROWS, **options)
     found = pairs_in([*map(header_key, table.header)])
     if len(found) > 1:
         raise ValueError(f"{table.name} has several likely pairs of ends, {found}. Choose with source= and target=.")
@@ -368,15 +377,11 @@ def _read_edge_list(path: TableSource, source: str | None, target: str | None, *
         cell = next(i for i, node in enumerate(cells) if not node or "\n" in node)
         where = table.where(cell % count, ends[cell // count])
         raise ValueError(f"{where}: the node is empty, or runs over a line. Fill it in, or check the row's quotes.")
-    ids, names = _node_names(table.name, cells), [name for i, name in enumerate(table.header) if i not in ends]
-
-    def column(name: str) -> list[str]:
-        return table.texts(table.column(name))
-
-    return Listing(table.where, ids[:count], ids[count:], names, column, None, [BOTH] * count, {}, {})
+    ids = _node_names(table.name, cells)
+    return Listing(table, ids[:count], ids[count:], None, [BOTH] * count, {}, {})
 
 
-def _read_graphml(name: str, text: str, weight: str | None) -> Listing:
+def _read_graphml(name: str, text: str) -> Listing:
     if "<!ENTITY" in text:
         raise ValueError(f"{name} defines XML entities, which can unpack to any size. Save it without them.")
     for tag in "node", "edge":
@@ -396,16 +401,12 @@ def _read_graphml(name: str, text: str, weight: str | None) -> Listing:
     names = list(dict.fromkeys(chain.from_iterable(attributes)))
     if version or "osmid" in names:  # OSMnx and `write` list each direction as an edge, whatever its attributes say.
         names = [each for each in names if not re.fullmatch("|".join(WAYS), header_key(each))]
-
-    def column(attribute: str) -> list[str]:
-        return [str(data.get(attribute, "")).strip() for data in attributes]
-
-    def where(row: int) -> str:
-        return f"{name}, edge {sources[row]!r} to {targets[row]!r}"
-
+    rows = [[_cell(data.get(each, "")) for each in names] for data in attributes]
+    table = _table(name, names, rows, "edge", map("{!r} to {!r}".format, sources, targets))
     # Gephi writes a weight of 1 on every edge, beside the real length.
-    weight = "weight" if "weight" in names and (version or {*column("weight")} - {"1", "1.0"}) else None
-    return Listing(where, sources, targets, names, column, weight, ways, nodes, facts | {"delayed": []}, attributes)
+    has_weights = "weight" in names and (version or {*table.texts(names.index("weight"))} - {"1", "1.0"})
+    facts["delayed"] = []
+    return Listing(table, sources, targets, "weight" if has_weights else None, ways, nodes, facts, attributes)
 
 
 def _parse_graphml(text: str) -> tuple[dict[str, Any], list[Any], dict[str, Any]]:
@@ -447,7 +448,7 @@ def _parse_graphml(text: str) -> tuple[dict[str, Any], list[Any], dict[str, Any]
     return nodes, edges, reader.decode_data_elements(keys, graphs[0])
 
 
-def _read_tntp(name: str, text: str, weight: str | None) -> Listing:
+def _read_tntp(name: str, text: str, weight: str) -> Listing:
     """One-way links. Nodes below the first through node are zones, where a route may only start or end."""
     metadata, *rest = re.split(r"(?i)<\s*END\s+OF\s+METADATA\s*>", text, maxsplit=1)
     tags = {header_key(tag): cell for tag, cell in re.findall(r"(?m)^[ \t]*<([^>\n]*)>[ \t]*([^\s;]*)", metadata)}
@@ -459,15 +460,17 @@ def _read_tntp(name: str, text: str, weight: str | None) -> Listing:
         )
     body = "\n" * metadata.count("\n") + rest[0]
     keys, width = _tntp_columns(body)
-    wanted = TNTP_KEYS.get(header_key(weight or "time"), header_key(weight or ""))
+    wanted = TNTP_KEYS.get(header_key(weight), header_key(weight))
     if wanted not in keys or wanted in ("source", "target"):
-        raise ValueError(f"{name} has no weight {weight or 'free_flow_time'!r}. Choose weight= from {keys[2:]}.")
+        raise ValueError(f"{name} has no weight {weight!r}. Choose weight= from {keys[2:]}.")
     last = keys.index(wanted) + 1
     if width < last or (width != len(keys) and keys[2:last] != TNTP_COLUMNS[2:last]):
         raise ValueError(f"{name} has {width} values to a link, for the columns {keys}. Correct its ~ header.")
-    fields = {keys.index("source"): SOURCE, keys.index("target"): TARGET, last - 1: VALUE}
+    fields = {keys.index("source"): WHOLE, keys.index("target"): WHOLE, last - 1: WORD}
     pattern = " ".join(fields.get(place, r"\S+") for place in range(width))
-    listing = _arcs(name, body, "~", pattern, f"{width} values, with whole numbers for the ends", int(counts[0]))
+    header = [weight if place == last - 1 else keys[place] for place in sorted(fields)]
+    table = _lines(name, body, "~", pattern, header, f"{width} values, with whole numbers for the ends", int(counts[0]))
+    listing = _arcs(table, weight)
     zones = {end for end in {*listing.sources, *listing.targets} if int(end) < int(counts[1])}
     return listing._replace(nodes={zone: {"through": False} for zone in zones})
 
@@ -487,85 +490,69 @@ def _tntp_columns(body: str) -> tuple[list[str], int]:
     return found, width
 
 
-def _read_dimacs(name: str, text: str, weight: str | None) -> Listing:
+def _read_dimacs(name: str, text: str) -> Listing:
     """One-way arcs, `a FROM TO WEIGHT`, under the line `p sp NODES ARCS`."""
     sizes = re.search(r"(?m)^[ \t]*p[ \t]+sp[ \t]+(\d{1,18})[ \t]+(\d{1,18})[ \t]*$", text)
     if not sizes:
         raise ValueError(f"{name} has no line 'p sp NODES ARCS', so it is no DIMACS graph. Give the .gr file.")
-    if header_key(weight or "weight") != "weight":
-        raise ValueError(f"A DIMACS arc has one weight, so weight={weight!r} chooses nothing. Leave it out.")
-    listing = _arcs(name, text, ("c", "p sp"), f"a {SOURCE} {TARGET} {VALUE}", "'a FROM TO WEIGHT'", int(sizes[2]))
-    for row, ends in enumerate(zip(listing.sources, listing.targets, strict=True)):
-        if "0" in ends or max(map(int, ends)) > int(sizes[1]):
-            raise ValueError(f"{listing.where(row)}: an end lies outside the declared nodes, 1 to {sizes[1]}.")
-    return listing
+    header = ["source", "target", "weight"]
+    table = _lines(name, text, ("c", "p sp"), f"a {WHOLE} {WHOLE} {WORD}", header, "'a FROM TO WEIGHT'", int(sizes[2]))
+    ends = table.rows[[0, 1]].to_numpy(np.int64)
+    for row, _ in np.argwhere((ends < 1) | (ends > int(sizes[1]))):
+        raise ValueError(f"{table.where(row)}: an end lies outside the declared nodes, 1 to {sizes[1]}.")
+    return _arcs(table, "weight")
 
 
-def _read_nodes(path: TableSource, encoding: str | None, sheet: str | None) -> Triples:
+def _arcs(table: Table, weight: str) -> Listing:
+    sources, targets = (table.texts(table.column(end)) for end in ("source", "target"))
+    return Listing(table, sources, targets, weight, [FORWARD] * len(sources), {}, {})
+
+
+def _read_nodes(path: TableSource, encoding: str | None, sheet: str | None) -> Table:
     name, suffix = source_name(path), _suffix(path)
     if suffix not in (".tntp", ".co", ".geojson", ".json"):
-
-        def columns(keys: list[str]) -> list[str]:
-            return next(([node, *axes] for node in ID_NAMES for axes in AXIS_NAMES if {node, *axes} <= {*keys}), [])
-
         expected = "A node list's header names an id (id, node or name) and two coordinates (x and y, or lon and lat)."
-        table = read_table(
-            path, lambda keys: bool(columns(keys)), expected, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS
-        )
-        ids, xs, ys = (table.texts(table.column(key)) for key in columns([*map(header_key, table.header)]))
-        return table.where, _node_names(name, ids), xs, ys
-    text = read_text(path, encoding)
+        return read_table(path, _place_columns, expected, encoding=encoding, sheet=sheet, max_rows=MAX_ROWS)
+    text, pattern = read_text(path, encoding), f"{WHOLE} {WORD} {WORD}"
     if "json" in suffix:
         return _read_geojson(name, text)
-    check_size(name, text.count("\n"), "lines", MAX_ROWS)
     if suffix == ".co":
-        return _triples(name, text, ("c", "p"), rf"v {SOURCE} (?P<second>\S+) {VALUE}", "'v NODE X Y'")
-    header = re.search(
-        r"(?im)\A(?:[ \t]*(?:~.*)?\n)*[ \t]*(?P<line>[^\s\d~]\S*[ \t]+(?P<y>(y|lat|latitude)\b)?.*)", text
-    )
-    body = text.replace(header["line"], "", 1) if header else text
-    where, nodes, first, second = _triples(name, body, "~", rf"{SOURCE} (?P<second>\S+) {VALUE}", "'NODE X Y'")
-    return (where, nodes, second, first) if header and header["y"] else (where, nodes, first, second)
+        return _lines(name, text, ("c", "p"), "v " + pattern, ["id", "x", "y"], "'v NODE X Y'")
+    top = re.search(r"(?im)\A(?:[ \t]*(?:~.*)?\n)*[ \t]*(?P<line>[^\s\d~]\S*[ \t]+(?P<y>(y|lat|latitude)\b)?.*)", text)
+    header = ["id", "y", "x"] if top and top["y"] else ["id", "x", "y"]
+    return _lines(name, text.replace(top["line"], "", 1) if top else text, "~", pattern, header, "'NODE X Y'")
 
 
-def _read_geojson(name: str, text: str) -> Triples:
+def _read_geojson(name: str, text: str) -> Table:
     check_size(name, text.count("{") // 3, "points", MAX_ROWS // 2)  # A point is three objects.
-    ids, xs, ys = [], [], []
+    rows = []
     try:
         for point in json.loads(text)["features"]:
             own = {header_key(key): value for key, value in (point.get("properties") or {}).items()}
             candidates = [*map(own.get, ID_NAMES[:-2]), point.get("id"), *map(own.get, ID_NAMES[-2:]), ""]
-            ids.append(next(str(each) for each in candidates if each is not None))
-            xs.append(str(point["geometry"]["coordinates"][0]))
-            ys.append(str(point["geometry"]["coordinates"][1]))
+            x, y, *_ = point["geometry"]["coordinates"]
+            rows.append((next(str(each) for each in candidates if each is not None), str(x), str(y)))
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is not a GeoJSON collection of points with ids: {error!r}.") from None
-    return lambda row: f"{name}, feature {row + 1}", _node_names(name, ids), xs, ys
+    return _table(name, ["id", "x", "y"], rows, "feature", range(1, len(rows) + 1))
 
 
-def _arcs(name: str, text: str, comments: Any, pattern: str, expected: str, declared: int) -> Listing:
-    """Lines of one-way edges, which have to be as many as the header declares."""
-    check_size(name, max(declared, text.count("\n") // 2), "edges", MAX_ROWS)
-    where, sources, targets, cells = _triples(name, text, comments, pattern, expected)
-    if len(cells) != declared:
-        hint = f"{where(declared)} goes on." if len(cells) > declared else "Is it cut short?"
-        raise ValueError(f"{name} declares {declared:,} edges but lists {len(cells):,}. {hint}")
-    return Listing(where, sources, targets, [], lambda _: cells, "weight", [FORWARD] * declared, {}, {})
-
-
-def _triples(name: str, text: str, comments: Any, pattern: str, expected: str) -> Triples:
-    """The groups first, second and third of `pattern` in every line that does not begin as one of `comments`."""
-    lines, cells, match = [], list[str](), re.compile(pattern).fullmatch
+def _lines(
+    name: str, text: str, comments: Any, pattern: str, header: list[str], expected: str, declared: int | None = None
+) -> Table:
+    """The groups of `pattern` in every line that does not begin as one of `comments`: `declared` rows, if given."""
+    check_size(name, max(declared or 0, text.count("\n") // 2), "rows", MAX_ROWS)
+    rows, match = {}, re.compile(pattern).fullmatch
     for line, words in enumerate(text.split("\n"), start=1):
         row = " ".join(words.replace(";", " ").split())
         if row and not row.startswith(comments):
             found = match(row)
+            if len(rows) == declared:
+                raise ValueError(f"{name} declares {declared:,} edges, but line {line} goes on.")
             if not found:
                 raise ValueError(f"{name}, line {line}: expected {expected}, but found {row[:60]!r}.")
-            lines.append(line)
-            cells += found.group("first", "second", "third")
-    return lambda row: f"{name}, line {lines[row]}", cells[::3], cells[1::3], cells[2::3]
-
-
-READERS = {".graphml": _read_graphml, ".xml": _read_graphml, ".tntp": _read_tntp, ".gr": _read_dimacs}
-READERS[".dimacs"] = _read_dimacs
+            rows[line] = found.groups()
+    if len(rows) < (declared or 0):
+        raise ValueError(f"{name} declares {declared:,} edges but lists {len(rows):,}. Is it cut short?")
+    check_size(name, len(rows), "rows", MAX_ROWS)
+    return _table(name, header, list(rows.values()), "line", rows)

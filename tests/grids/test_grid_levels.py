@@ -3,7 +3,6 @@ import dataclasses
 import gzip
 import json
 import os
-import re
 import shutil
 import subprocess
 import zlib
@@ -155,7 +154,7 @@ def objects(*things, attributes='name="Objects"'):
 def level(tmp_path):
     def level(*parts):
         head = '<map version="1.8" orientation="orthogonal" width="6" height="4" tilewidth="16" tileheight="16">'
-        (tmp_path / "town.tmx").write_text(f"{head}{''.join(parts)}</map>")
+        (tmp_path / "town.tmx").write_text(f"{head}{''.join(parts)}</map>", "utf-8")
         return tmp_path / "town.tmx"
 
     return level
@@ -192,6 +191,17 @@ def test_what_older_versions_save(read):
     tiles = '<data><tile/><tile gid="3"/><tile gid="0"/><tile gid="2"/><tile/><tile/>'
     text = tmx().replace("</tileset>", wang).replace(f'<data encoding="csv">{str(WALLS)[1:-1]}', tiles)
     assert tiles in text and read("a.tmx", text) == [0, 1, 0, 0, 0, 0]
+
+
+def test_whole_numbers_that_a_script_saved_with_a_point(read):
+    level = json.loads(tmj(), parse_int=float)
+    level["tilesets"] = [{"firstgid": 1.0, "tiles": [{"id": 2.0, "properties": [{"name": "collides", "value": True}]}]}]
+    assert read("a.tmj", json.dumps(level)) == [0, 1, 0, 0, 0, 0]
+
+
+def test_names_that_look_alike_are_one(level):
+    posts = objects('<object name="caf\u00e9" x="0" y="0"/>', '<object name="cafe\u0301 " x="16" y="0"/>')
+    assert grids.read(level(layer("Ground", {}), posts), walls=[]).points == {"caf\u00e9": [(0, 0), (1, 0)]}
 
 
 def test_parts_that_play_no_role_are_no_fault(level):
@@ -298,7 +308,8 @@ def town(level, tmp_path):
     Image.new("RGB", (48, 16)).save(tmp_path / "t.png")
     (tmp_path / "t.tsx").write_text(tileset(COLLIDES, "", "", extra='<image source="t.png" width="48" height="16"/>'))
     (tmp_path / "post.tx").write_text(
-        '<template><tileset firstgid="1" source="t.tsx"/><object type="patrol" gid="2" width="16" height="16"/></template>'
+        '<template><tileset firstgid="1" source="t.tsx"/>'
+        '<object type="patrol" gid="2" width="16" height="16"/></template>'
     )
     return level(
         '<!-- Mind the well. --><tileset firstgid="1" source="t.tsx"/>',

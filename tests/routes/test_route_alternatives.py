@@ -68,7 +68,7 @@ def test_whole_route_costs_reach_the_best_of_all_routes(name, centre):
     recipe = routes.IMPROVED.replace(target_cost=optimum + 1e-9)
     costs = [gw.evolve(problem, recipe, seed=seed).cost for seed in range(5)]
     # The operators favour short routes. With a cost that rewards a detour they come near the best, as the manual says.
-    assert np.median(costs) == pytest.approx(optimum, rel=0.1 if name == "exactly 20 roads" else 1e-9)
+    assert costs == pytest.approx([optimum] * 5, rel=0.1 if name == "exactly 20 roads" else 1e-9)
     assert min(costs) >= optimum - 1e-9
     best = gw.evolve(problem, routes.PAPER.replace(max_generations=10), seed=0).best
     assert best.cost == problem.cost(best) >= optimum - 1e-9

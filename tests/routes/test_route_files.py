@@ -5,7 +5,9 @@ import unicodedata
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,6 +81,17 @@ def edges(graph):
 def test_ordinary_files_read_like_the_clean_one(content, save):
     graph = routes.read(save("ROADS.CSV", content))
     assert edges(graph) == EDGES and type(graph) is nx.Graph
+
+
+def test_data_frames_read_like_files():
+    roads = pd.DataFrame(EDGES, columns=["From", "To", "Length (km)"])
+    places = pd.DataFrame({"x": [1.234, None], "y": [2, None]}, pd.Index(["007", "NA"], name="id"))
+    for frame in roads, roads.set_index(["From", "To"]), roads.convert_dtypes():
+        graph = routes.read(frame, nodes=places, decimal=",")
+        assert edges(graph) == EDGES and nx.get_node_attributes(graph, "pos") == {"007": (1.234, 2)}
+    assert edges(routes.read(pd.DataFrame({"u": [1], "v": [2.0], "cost": [math.inf]}))) == [(1, 2, math.inf)]
+    with pytest.raises(ValueError, match=r"row 1, column 'Length \(km\)' is empty"):
+        routes.read(roads.replace(2.0, math.nan))
 
 
 def test_another_encoding_is_asked_for(save):
@@ -362,7 +375,11 @@ def test_public_networks(name, public_data):
     goal = max(lengths, key=lengths.get)
     problem = routes.RouteProblem(graph, start, goal)
     assert routes.dijkstra(problem).cost == pytest.approx(lengths[goal])
-    found = [gw.evolve(problem, routes.IMPROVED, seed=seed).best for seed in range(5)]
+    found = [gw.evolve(problem, routes.IMPROVED, seed=seed).best for seed in range(20 if "rome" in name else 5)]
     costs = sorted(assert_valid(route, allowed, start, goal) for route in found)
     assert costs == pytest.approx(sorted(route.cost for route in found))
-    assert lengths[goal] - 1e-9 <= costs[0] and costs[2] <= 1.05 * lengths[goal]  # One run in ten misses that in Rome.
+    gaps = np.array(costs) / lengths[goal] - 1
+    if "rome" in name:  # Large, with no coordinates. Of 40 other seeds 34 came within 5%, and none in generation 0.
+        assert gaps.min() > -1e-9 and (gaps <= 0.05).sum() >= 13
+    else:
+        assert gaps == pytest.approx(0, abs=1e-9)
