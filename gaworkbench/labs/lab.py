@@ -1,231 +1,100 @@
-"""The shell that every lab shares: what happens when a control moves."""
+"""The shell that every lab shares: its controls, and what happens when one moves."""
 
-import base64
+from __future__ import annotations
+
 import json
+import linecache
 import math
+import os
 import re
-import traceback
-import zlib
-from collections.abc import Callable, Mapping
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from html import escape
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import cloudpickle
 import ipywidgets as widgets
-import numpy as np
+from IPython.core.getipython import get_ipython
+from IPython.display import display
 
-from gaworkbench._checks import NOT_MATHEMATICS, NoRouteError, check_number, check_seed, describe
-from gaworkbench._files import FilePath, read_text, save
-from gaworkbench.ga import GA, Result
-from gaworkbench.labs.offline import still_bundle
-from gaworkbench.labs.picture import View, data_url
-from gaworkbench.labs.running import Job, Recording, Session, users_line
-from gaworkbench.labs.world import FOLDED, Settings, Slider, World, knobs, mutation_slider, turned, with_recipes
-from gaworkbench.plot.charts import breeding
-from gaworkbench.plot.style import Stage
+from gaworkbench._checks import NoRouteError, check_count, check_number, check_seed
+from gaworkbench._files import FilePath, save
+from gaworkbench._workers import fingerprint
+from gaworkbench.ga import GA, NOT_MATHEMATICS, Result
+from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE, View, to_json
+from gaworkbench.labs.running import DROP, PATIENCE, STOP, Run, in_worker, record, warm_up
+from gaworkbench.labs.world import (
+    KNOBS,
+    Plan,
+    Saved,
+    Settings,
+    Setup,
+    World,
+    check_recipes,
+    knobs,
+    name_of,
+    read_sliders,
+    sliders_file,
+    turned,
+)
+from gaworkbench.study.sweeps import Job, seeds, table
 
-# Python that repeats a lab's run.
+if TYPE_CHECKING:
+    import pandas as pd
 
-_UNPACK = "pickle.loads(zlib.decompress(base64.b64decode("
-
-
-def expression(value: Any) -> str:
-    """Python for one of the user's objects: the notebook's name for it, or else the object itself, packed."""
-    from IPython.core.getipython import get_ipython
-
-    names = dict(getattr(get_ipython(), "user_ns", {}))
-    for name in names:  # The code assigns to these three, so they would not mean the same when it is run again.
-        if names[name] is value and not name.startswith("_") and name not in ("problem", "recipe", "result"):
-            return str(name)
-    try:
-        return f'{_UNPACK}"{base64.b64encode(zlib.compress(cloudpickle.dumps(value), 1)).decode()}")))'
-    except Exception:
-        return f"YOUR_{type(value).__name__.upper()}"  # It holds a file or a lock, so only the reader can name it.
-
-
-def run_code(run: Recording) -> str:
-    world, recipe, original = run.world, run.recipe, run.world.recipes[run.label]
-    problem = world.code(run.settings).strip() if world.code else f"problem = {expression(world.build(**run.settings))}"
-    source = world.recipe_code.get(run.label) or expression(original)
-    lines = [problem, f"recipe = {source}.replace({', '.join(_changes(recipe, original))})"]
-    last = run.frames[-1] if run.frames else None
-    if last and last.stop_reason in (None, "max_seconds"):  # A limit of generations would end it otherwise.
-        unhurried = ".replace(max_seconds=1e9)" * bool(recipe.max_seconds)
-        lines.append(f"steps = gw.generations(problem, recipe{unhurried}, seed={run.seed})")
-        lines.append(f"result = next(step for step in steps if step.number == {last.number}).result()")
-    else:
-        lines.append(f"result = gw.evolve(problem, recipe, seed={run.seed})")
-    imports = ["import base64, pickle, zlib"] * any(_UNPACK in line for line in lines)
-    return "\n".join([*imports, "import gaworkbench as gw", *lines, ""])
+# A live lab hides its still picture. Where the widget's model is gone, the picture hides the widget's error.
+EITHER = """<style>.jp-OutputArea-child:has(.gw-view) + .jp-OutputArea-child:has(.gw-still),
+.jp-OutputArea-child:has(+ .jp-OutputArea-child .gw-still):not(:has(.gw-view)) { display: none }</style>"""
 
 
-def _changes(recipe: GA, original: GA) -> list[str]:
-    changes = [f"population={recipe.population}", f"mutation_rate={recipe.mutation_rate!r}"]
-    for name in ("crossover_rate", "select", "survive"):
-        if (part := getattr(recipe, name)) != getattr(original, name):
-            changes.append(f"{name}={'gw.operators.' * isinstance(part, partial)}{describe(part)}")
-    return changes
+def _request(part: str) -> Any:
+    """A part of the message that asked the kernel for the present cell."""
+    return getattr(get_ipython(), "parent_header", {}).get(part, {})
 
 
-# The lab's widgets, and where they stand.
+def has_reader() -> bool:
+    """Whether someone is at the notebook. Only a reader's front end can be asked for input."""
+    return bool(_request("content").get("allow_stdin"))
 
 
-class Controls:
-    """Widgets without behaviour; the shell wires them up."""
-
-    def __init__(self, world: World, settings: Settings, label: str, recipe: GA, seed: int) -> None:
-        ranges = {
-            "population": Slider("Population", 4, world.max_population, 1),
-            "mutation_rate": mutation_slider(recipe),
-        }
-        self._ranges = FOLDED | ranges | dict(world.sliders)
-        self.sliders = {name: _slider(self._ranges[name], settings.get(name, 0)) for name in [*ranges, *world.sliders]}
-        self.folded = {name: _slider(slider, 0) for name, slider in FOLDED.items() if name not in self.sliders}
-        self.show_recipe(recipe)
-        for name in world.sliders:
-            self.show_value(name, settings[name])
-        self.recipe = widgets.ToggleButtons(options=list(world.recipes), value=label, description="Recipe", **_label())
-        self.seed = widgets.BoundedIntText(
-            seed, max=max(seed, 2**53), description="Seed", layout={"width": "130px"}, **_label("auto")
-        )
-        self.tool = widgets.ToggleButtons(options=list(world.tools), description="Mouse", **_label())
-        self.view = View()
-        self.undo = widgets.Button(description="Undo", disabled=True)
-        self.pin = widgets.ToggleButton(description="Pin this run")
-        self.show_code = widgets.ToggleButton(description="Show code")
-        self.file_name = widgets.Text(world.file_name, layout={"width": "150px"}, tooltip="The file to save to")
-        self.save = widgets.Button(description="Save map")
-        self.replace = widgets.Button(description="Replace it", button_style="warning", layout={"display": "none"})
-        self.message, self.code, self.breeding = _text("gw-message"), _text("gw-code"), _text("gw-breeding")
-        self.bred = widgets.BoundedIntText(1, min=1, max=10**9, description="Generation", layout={"width": "170px"})
-        self.next = widgets.Button(description="Next generation")
-        step = widgets.VBox([widgets.HBox([self.bred, self.next]), self.breeding])
-        self.step = widgets.Accordion([step], titles=["Step: how one generation is bred"])
-        actions = [self.pin, self.show_code, *([self.file_name, self.save, self.replace] if world.save else [])]
-        self.rows = [
-            widgets.HBox([self.recipe, self.seed]),
-            widgets.HBox(list(self.sliders.values())),
-            widgets.Accordion([widgets.HBox(list(self.folded.values()))], titles=["More of the recipe"]),
-            *([widgets.HBox([self.tool, self.undo])] if world.tools else []),
-            self.view,
-            self.message,
-            widgets.HBox(actions),
-            self.code,
-            self.step,
-        ]
-
-    def show_recipe(self, recipe: GA) -> None:
-        """Set the recipe's sliders, and hide those of parts that it lacks."""
-        self._ranges["mutation_rate"], values = mutation_slider(recipe), knobs(recipe)
-        for name in values.keys() & {"population", "mutation_rate", *self.folded}:
-            self.show_value(name, values[name])
-        for name, slider in self.folded.items():
-            slider.layout.display = None if name in values else "none"
-
-    def show_value(self, name: str, value: float) -> None:
-        """Move a slider. The browser rounds to the nearest step, so the range and the step are fitted to the value."""
-        widget, (_, low, high, step) = (self.folded | self.sliders)[name], self._ranges[name]
-        low, high = min(low, value), max(high, value)
-        steps = (value - low) / step
-        if not math.isclose(steps, round(steps)):
-            step = 1 if isinstance(widget, widgets.IntSlider) else (value - low) / math.ceil(steps)
-        _set_quietly(widget, min=low, max=high, step=step, value=value)
-
-    def close(self) -> None:
-        for widget in [*self.sliders.values(), *self.folded.values(), *self.rows, *vars(self).values()]:
-            if isinstance(widget, widgets.Widget):
-                widget.close()
-
-
-def _label(width: str = "120px") -> dict[str, Any]:
-    return {"style": {"description_width": width}}
-
-
-def _slider(slider: Slider, value: float) -> Any:
-    whole = all(isinstance(number, int) for number in (*slider[1:], value))
-    return (widgets.IntSlider if whole else widgets.FloatSlider)(
-        description=slider.label,
-        readout_format="d" if whole else ".4",
-        layout={"width": "400px"},
-        **_label("120px" if len(slider.label) < 17 else "auto"),
-    )
-
-
-def _set_quietly(slider: Any, **traits: Any) -> None:
-    """Keep a slider's views from answering: one that still has the old range would send back a value within it."""
-    with slider.hold_sync(), slider.hold_trait_notifications():
-        for name, value in {"continuous_update": False, **traits}.items():
-            setattr(slider, name, value)
-    slider.continuous_update = True
-
-
-def _text(name: str) -> Any:
-    text = widgets.HTML()
-    for css_class in (name, *NOT_MATHEMATICS.split()):
-        text.add_class(css_class)
-    return text
-
-
-# The file beside a saved map that keeps the lab's sliders. Map formats have no room for them.
-
-
-class Sliders(NamedTuple):
-    settings: dict[str, Any]
-    label: str | None
-    knobs: dict[str, float]
-    seed: int
-
-
-def saved_path(argument: object) -> Path | None:
-    """The file that a lab's first argument names, if it names one."""
-    return Path(argument).expanduser() if isinstance(argument, str | PathLike) else None
-
-
-def sliders_file(map_file: Path) -> Path:
-    return map_file.with_name(f"{map_file.name}.lab.json")
-
-
-def write_sliders(sliders: Sliders, map_file: Path) -> None:
-    plain = {name: value for name, value in sliders.settings.items() if isinstance(value, int | float | str)}
-    save(sliders_file(map_file), json.dumps({"format": 1} | sliders._asdict() | {"settings": plain}, indent=1))
-
-
-def read_sliders(map_file: Path | None) -> Sliders:
-    if map_file is None or not (file := sliders_file(map_file)).exists():
-        return Sliders({}, None, {}, 0)
-    try:
-        parts = json.loads(read_text(file, None))
-        if parts.pop("format") == 1:
-            return Sliders(**parts)
-    except (ValueError, TypeError, KeyError, AttributeError):
-        pass
-    raise ValueError(f"{file.name} is damaged, or is from a later gaworkbench. Delete it to open the map alone.")
+if has_reader():
+    warm_up()  # So that the worker is ready when the first lab is.
 
 
 class Lab(widgets.VBox):  # type: ignore[misc]
-    """Sliders over a live map and convergence plot. Outside JupyterLab it shows as a picture.
+    """Sliders over a live map, a convergence chart, and the figures of many seeds.
+
+    What the caller passes wins over what was saved, and that over the default; None passes nothing. Without a reader,
+    as in a script, nothing runs until it is asked for, and the lab shows as a picture.
 
     Parameters
     ----------
-    world : World
     recipe : str, optional
-        The label of the recipe to start on; the first by default.
-    population, mutation_rate, delay_weight : optional
-        The sliders' first values.
+        The label of the recipe to start on.
     recipes : dict of GA, optional
         More recipes for the switch. The lab starts on the first of them.
+    repeats : int
+        How many more seeds to run at the same settings.
     saved : path, optional
-        A map that this lab saved, to open as it was, but for the other arguments.
+        A map that this lab saved.
+    paper : dict, optional
+        The paper's settings, for a button that goes back to them: its "recipe", and any slider that differs from it.
+    source : str, optional
+        What the source reports, in a sentence to stand beside our figure.
+    stops : dict of lists, optional
+        The sliders of a report that has no kernel, and their values. The first and the paper's are always added.
+    **values
+        The first value of any slider or setting, such as population, mutation_rate or delay_weight.
 
     Attributes
     ----------
     sliders : dict
         The slider widgets by name, such as "population". Setting one's `value` runs the lab again.
-    settings : dict
-        The map as edited, and the values of the world's own sliders.
     """
 
     def __init__(
@@ -233,262 +102,523 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         world: World,
         *,
         recipe: str | None = None,
-        population: int | None = None,
-        mutation_rate: float | None = None,
-        seed: int = 0,
-        delay_weight: float | None = None,
         recipes: Mapping[str, GA] | None = None,
+        seed: int | None = None,
+        repeats: int = 100,
         saved: FilePath | None = None,
+        paper: Settings | None = None,
+        source: str = "",
+        stops: Mapping[str, Iterable[float]] | None = None,
+        **values: Any,
     ) -> None:
-        world, file = with_recipes(world, recipes or {}), saved_path(saved)
-        if recipe is not None and recipe not in world.recipes:
-            raise ValueError(f"recipe is one of {list(world.recipes)}, but got {recipe!r}.")
-        if file and not world.read:
-            raise ValueError("This world has no read=, so its lab cannot open a saved map.")
-        kept = read_sliders(file)
-        self._world, self._recipes, self._saved = world, dict(world.recipes), {file.resolve()} if file else set()
-        self.settings = {**world.settings, **kept.settings, **(world.read(file) if file and world.read else {})}
-        if delay_weight is not None:
-            self.settings["delay_weight"] = check_number("delay_weight", delay_weight)
-        wishes = *(recipes or ()), kept.label, recipe, *world.recipes
-        label = next(each for each in wishes if each is not None and each in world.recipes)
-        first = turned(world.recipes[label], **kept.knobs) if label == kept.label else world.recipes[label]
-        self._recipes[label] = turned(first, population=population, mutation_rate=mutation_rate)
-        self._controls = Controls(world, self.settings, label, self._recipes[label], check_seed(seed) or kept.seed)
-        self._controls.file_name.value = str(file or world.file_name)
-        self.sliders = self._controls.sliders
-        self._session = Session(world, self._controls.view, self._on_answer)
-        self._history: list[Settings] = []  # For each edit, the values that it replaced.
-        self._stepping: Job | None = None
-        self._stills: list[Any] = []  # The displays that wait for a picture of the first run.
-        self._stroke = ""
+        self._own = recipes = recipes or {}
+        if recipes:
+            check_recipes(recipes)
+            code = {label: text for label, text in world.recipe_code.items() if label not in recipes}
+            world = replace(world, recipes={**world.recipes, **recipes}, recipe_code=code)
+        self._world, self._paper, self._source, self._stops = world, dict(paper or {}), source, stops
+        self._repeats = check_count("repeats", repeats, least=0)
+        self._check_names([*values, *self._paper.keys() - {"recipe"}], world.settings)
+        self._check_names(stops or (), world.sliders)
+        for label in recipe, self._paper.get("recipe"):
+            if label not in (None, *world.recipes):
+                raise ValueError(f"recipe is one of {list(world.recipes)}, but got {label!r}.")
+
+        kept, settings, self._files = Saved(), dict(world.settings), set[Path]()
+        if saved:
+            if not world.read:
+                raise ValueError("This world has no read=, so its lab cannot open a saved map.")
+            file = Path(saved).expanduser().resolve()
+            if sliders_file(file).exists():
+                kept, self._files = read_sliders(sliders_file(file)), {file}
+            settings |= {name: kept.settings[name] for name in kept.settings.keys() & settings} | {**world.read(file)}
+        if kept.label and kept.label not in world.recipes:
+            warnings.warn(
+                f"{saved} was saved on the recipe {kept.label!r}. To have it back with its sliders, "
+                f"pass recipes={{{kept.label!r}: ...}}.",
+                stacklevel=2,
+            )
+        offered = recipes or world.recipes
+        self._label = recipe or (kept.label if kept.label in offered else next(iter(offered)))
+        self._setup = Setup(world, settings)
+        self._moved = {label: dict[str, Any]() for label in world.recipes} | kept.recipes
+        population = kept.recipes.get(kept.label, {}).get("population", world.recipes[self._label].population)
+        self._set({"population": population} | {name: value for name, value in values.items() if value is not None})
         try:
-            self._session.problem(self.settings)  # Bad input fails here, in the reader's cell.
+            _ = self.recipe, self.problem  # Bad input fails here, in the reader's cell.
         except NoRouteError:
             if not world.tools:  # The mouse can mend a map that is walled off.
                 raise
-        super().__init__(self._controls.rows)
+
+        self._history: list[Settings] = []  # For each edit, the values that it replaced.
+        self._stills: list[Any] = []  # The displays that wait for a picture.
+        self._run: Any = None
+        self._pinned: Run | None = None
+        self._stroke, self._ticket, self._pump = "", 0, threading.Thread()
+        self._showing, self._turn = threading.RLock(), threading.Lock()
+        self._is_live, self._cell = has_reader(), _request("metadata").get("cellId")
+        super().__init__(self._lay_out(check_seed(kept.seed if seed is None else seed), saved))
         self.add_class("gw-lab")
-        self._connect()
+        if self._cell:
+            get_ipython().events.register("pre_run_cell", self._on_cell)
+        self._restart()
+
+    @property
+    def settings(self) -> Settings:
+        """The map as edited, and the values of the world's own sliders."""
+        return self._setup.settings
 
     @property
     def problem(self) -> Any:
         """The problem as it stands, edits included."""
-        return self._session.problem(self.settings)
+        return self._setup.problem
 
     @property
     def recipe(self) -> GA:
         """The recipe as the sliders have it."""
-        return self._recipes[self._controls.recipe.value]
-
-    @property
-    def result(self) -> Result | None:
-        """The present run, once it has ended; None if it failed, and then `error` says why."""
-        run = None if self.error else self._session.run
-        return run.frames[-1].result() if run and run.frames else None
+        return turned(self._world.recipes[self._label], self._moved[self._label])
 
     @property
     def error(self) -> BaseException | None:
-        """What ended the present run, if it failed."""
-        if not self._session.run:
-            self._restart()
-        self._session.wait()
-        return self._session.error
+        """What ended the present run, if it failed. It waits for the run."""
+        self._wait(lambda: self._run.is_done)
+        return self._run.error  # type: ignore[no-any-return]
+
+    @property
+    def result(self) -> Result | None:
+        """The present run, once it has ended or been stopped; None if it failed, and then `error` says why."""
+        return None if self.error or not self._run.kept else self._run.kept.open(self._run.plan)
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """The table of `gw.sweep({"lab": lab.problem}, {label: lab.recipe}, repeats, seed)`. It waits for all of it."""
+        run = self._run
+        self._resume(least=self._repeats)
+        self._wait(lambda: len(run.trials) == self._repeats)
+        if run.error or run.failure:
+            raise run.error or run.failure
+        return table({Job("lab", run.plan.label, n, trial.seed): trial.row for n, trial in enumerate(run.trials)})
 
     @property
     def code(self) -> str:
         """Python that repeats the present run, edits included."""
-        return run_code(self._session.finished() or self._new_run())
+        run = self._run
+        last = run.kept.open(run.plan) if run.is_done and run.kept else None
+        is_cut_short = last and last.stop_reason in (None, "max_seconds")
+        code: str = run.plan.code(name_of(self) or "lab", last.number if last and is_cut_short else None)
+        if _edition(run.plan.recipe) != self._edition:
+            return f"# An operator has been edited since this run. Run the lab's cell again to use it.\n{code}"
+        return code
 
     def edit(self, **changes: Any) -> None:
         """Change settings, as the mouse does, and run again."""
         if unknown := changes.keys() - self.settings.keys():
             raise ValueError(f"This lab has no setting {min(unknown)!r}. Its settings are {list(self.settings)}.")
-        for name in changes.keys() & self.sliders.keys():
-            check_number(name, changes[name])
-        if changes:
-            self._history = [*self._history[-99:], {name: self.settings[name] for name in changes}]
-        self._apply(changes)
+        if before := {name: self.settings[name] for name in self._setup.changes(changes)}:
+            self._set(changes)
+            self._history = [*self._history[-99:], before]
+            self._restart()
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the edited map. Unless told to, it overwrites no file but those that it wrote or was opened on."""
+        """Write the edited map. Unless told to, it overwrites no file but those that this lab has saved."""
         if self._world.save is None:
             raise ValueError("This lab has no map to save.")
         file = Path(path).expanduser().resolve()
-        if file.is_dir() or not str(path).strip():
+        if file.is_dir():
             raise ValueError(f"Give the file a name, such as {self._world.file_name}.")
-        if file.exists() and not overwrite and file not in self._saved:
+        if file.exists() and not overwrite and file not in self._files:
             raise ValueError(f"{file.name} exists already. Choose another name, or pass overwrite=True.")
         self._world.save(self.settings, file)
+        self._files.add(file)
         if self._world.read:
-            controls = self._controls
-            write_sliders(Sliders(self.settings, controls.recipe.value, knobs(self.recipe), controls.seed.value), file)
-        self._saved.add(file)
+            plain = {name: value for name, value in self.settings.items() if isinstance(value, int | float | str)}
+            parts = Saved(plain, self._label, self._moved, self._seed.value)._asdict()
+            save(sliders_file(file), json.dumps({"format": 2} | parts, indent=1, default=float))
 
     def close(self) -> None:
-        if hasattr(self, "_session"):
-            self._session.close()
-            self._controls.close()
+        """End the lab's work, and take it off the page. A lab is closed when the cell that made it runs again."""
+        if getattr(self, "_run", None):
+            if self._cell:
+                get_ipython().events.unregister("pre_run_cell", self._on_cell)
+            self._run.line.order, self._cell = DROP, None
+            for child in self.children:
+                _close(child)
         super().close()
 
-    # What the controls do, on the notebook's thread.
+    def __repr__(self) -> str:
+        return f"Lab({', '.join(self._run.plan.words())})"
 
-    def _connect(self) -> None:
-        controls = self._controls
-        for name, slider in (controls.folded | controls.sliders).items():
-            slider.observe(partial(self._on_slider, name), "value")
-        controls.recipe.observe(self._on_switch, "value")
-        controls.seed.observe(lambda _: self._restart(), "value")
-        controls.tool.observe(lambda _: self._show_tool(), "value")
-        controls.undo.on_click(lambda _: self._apply(self._history.pop() if self._history else {}))
-        controls.pin.observe(self._on_pin, "value")
-        controls.show_code.observe(lambda _: self._show_code(), "value")
-        controls.save.on_click(lambda _: self._attempt(partial(self._on_save, overwrite=False)))
-        controls.replace.on_click(lambda _: self._attempt(partial(self._on_save, overwrite=True)))
-        controls.file_name.observe(lambda _: setattr(controls.replace.layout, "display", "none"), "value")
-        controls.step.observe(lambda _: self._step(), "selected_index")
-        controls.bred.observe(lambda _: self._step(), "value")
-        controls.next.on_click(lambda _: setattr(controls.bred, "value", controls.bred.value + 1))
-        controls.view.on_msg(lambda _, message, buffers: self._on_message(message))
-        self._show_tool()
+    # Settings, and the run that follows from them.
 
-    def _on_slider(self, name: str, change: Any) -> None:
-        present = self.settings[name] if name in self._world.sliders else knobs(self.recipe).get(name, change.new)
-        if math.isclose(change.new, present):  # Our own doing, or the browser's echo of it with a rounding error.
-            return
-        value = change.new if isinstance(change.new, int) else float(f"{change.new:.12g}")  # Not 0.30000000000000004.
-        if name in self._world.sliders:
-            self.settings = self.settings | {name: value}
+    def _check_names(self, names: Iterable[str], known: Iterable[str]) -> None:
+        for name in {*names} - {*KNOBS, *known}:
+            raise ValueError(f"This lab has no slider {name!r}. It has {[*KNOBS, *self._world.sliders]}.")
+
+    def _set(self, values: Settings) -> None:
+        """Take new values of settings and knobs.
+
+        A knob moves in every recipe that started it at the same value, and the population in all, so that the switch
+        changes only what the recipes differ in.
+        """
+        recipes = self._world.recipes
+        for name in values.keys() & self._world.sliders.keys():
+            check_number(name, values[name])
+        turned(self.recipe, values)  # A value that is refused changes nothing.
+        if own := {name: values[name] for name in values.keys() & self.settings.keys()}:
+            self._setup = Setup(self._world, {**self.settings, **own})
+        for name in values.keys() - own.keys():
+            for label, recipe in recipes.items():
+                if name == "population" or knobs(recipe).get(name) == knobs(recipes[self._label]).get(name):
+                    self._moved[label][name] = values[name]
+
+    def _restart(self, seed: int | None = None) -> None:
+        """Replace the run; with `seed`, by one of the seeds in its tally, which stays."""
+        old, first = self._run, self._seed.value
+        plan = Plan(self._setup, self._label, self.recipe, first if seed is None else seed)
+        listener = self._show if self._is_live else None
+        run = Run(plan, seeds(first, "lab", self._repeats), old and old.map_for(self._setup), listener)
+        if seed is not None:
+            run.trials, run.tally, run.patience = old.trials, old.tally, old.patience
+        with self._showing:
+            if old:
+                old.line.order = DROP
+            self._run, self._ticket, self._edition = run, self._ticket + 1, _edition(plan.recipe)
+            self._view.tally, self._breeding.value = to_json(run.tally), ""
+        self._show_sliders()
+        self._show_pinned()
+        self._resume(step=self._wanted_step(), wants_still=bool(self._stills))
+
+    def _resume(self, **wishes: Any) -> None:
+        run = self._run
+        if run.line.order != DROP:
+            vars(run).update(wishes, pinned=self._pinned, failure=run.error)
+            run.line.order = self._message.value = ""
+        if self._is_live:
+            self._pump = threading.Thread(target=self._work, args=[run], daemon=True)
+            self._pump.start()
+
+    def _work(self, run: Run) -> None:
+        with self._turn:
+            run.hear(is_busy=True)
+            while run.advance(in_worker):
+                pass
+            place = _users_line(run.stack)
+            run.hear(is_busy=False, is_done=True, doing=f"Stopped{place and ' in '}{place}." * bool(run.line.order))
+
+    def _stop(self) -> None:
+        self._run.line.order, self._run.patience, self._run.least = STOP, 0, 0
+
+    def _wait(self, is_ready: Callable[[], bool], seconds: float = math.inf) -> None:
+        try:
+            while not is_ready() and seconds > 0 and (self._pump.is_alive() if self._is_live else self._run.advance()):
+                if self._is_live:
+                    self._pump.join(0.01)
+                    seconds -= 0.01
+        except KeyboardInterrupt:
+            if self._is_live:
+                self._stop()
+            raise
+
+    # The controls.
+
+    def _lay_out(self, seed: int, saved: FilePath | None) -> list[Any]:
+        world = self._world
+        self.sliders = {}
+        for name, slider in (KNOBS | dict(world.sliders)).items():
+            is_whole = all(isinstance(number, int) for number in (*slider[1:4], self.settings.get(name, 0)))
+            make = widgets.IntSlider if is_whole else partial(widgets.FloatSlider, readout_format=".4")
+            self.sliders[name] = self._wired(make(description=slider.label), partial(self._on_slider, name))
+        folded = [self.sliders[name] for name in list(KNOBS)[2:]]
+        self._more = widgets.Accordion([widgets.HBox(folded)], titles=["More of the recipe"])
+        switch = widgets.ToggleButtons(options=list(world.recipes), value=self._label, description="Recipe")
+        self._switch = self._wired(switch, self._on_switch)
+        box = widgets.BoundedIntText(seed, max=max(seed, 2**53), description="Seed", layout={"width": "170px"})
+        self._seed = self._wired(box, lambda _: self._restart())
+        top = [self._switch, self._seed]
+        if self._paper:
+            top.append(self._wired(widgets.Button(description="The paper's settings"), self._on_paper))
+
+        self._view = View()
+        self._view.on_msg(lambda _, message, buffers: self._attempt(self._on_message, message))
+        self._message, self._code, self._breeding = (_text(name) for name in ("gw-message", "gw-code", "gw-breeding"))
+        self._pin = self._wired(widgets.ToggleButton(description="Pin this run"), self._on_pin)
+        self._shows_code = self._wired(widgets.ToggleButton(description="Show code"), self._show_code)
+        self._file = widgets.Text(str(saved if self._files else world.file_name), tooltip="The file to save to")
+        self._replace = widgets.Button(description="Replace it", button_style="warning", layout={"display": "none"})
+        saving = [self._wired(each, self._on_save) for each in (widgets.Button(description="Save map"), self._replace)]
+
+        self._number = widgets.BoundedIntText(1, min=1, max=10**9, description="Generation")
+        self._step = widgets.Accordion(
+            [widgets.VBox([self._number, self._breeding])], titles=["Step: how one generation is bred"]
+        )
+        self._step.observe(self._on_step, "selected_index")
+        self._number.observe(self._on_step, "value")
+        return [
+            widgets.HBox(top),
+            widgets.HBox([each for each in self.sliders.values() if each not in folded]),
+            self._more,
+            self._view,
+            self._message,
+            widgets.HBox([self._pin, self._shows_code, *([self._file, *saving] if world.save else [])]),
+            self._code,
+            self._step,
+        ]
+
+    def _wired(self, widget: Any, action: Callable[[Any], None]) -> Any:
+        """Call `action` with the widget's new value, or with the button that was clicked."""
+        if isinstance(widget, widgets.Button):
+            widget.on_click(partial(self._attempt, action))
         else:
-            self._recipes[self._controls.recipe.value] = turned(self.recipe, **{name: value})
-        self._restart()
+            widget.observe(lambda change: self._attempt(action, change.new), "value")
+        return widget
 
-    def _on_switch(self, change: Any) -> None:
-        self._controls.show_recipe(self.recipe)
+    def _attempt(self, action: Callable[[Any], None], argument: Any) -> None:
+        try:
+            action(argument)
+        except Exception as error:  # Jupyter would show nothing of it.
+            self._show_sliders()
+            self._message.value = _error_html(error, [])
+
+    def _on_slider(self, name: str, value: float) -> None:
+        present = {**knobs(self.recipe), **self.settings}.get(name, value)
+        if not math.isclose(value, present):  # Or it is our own doing, or the browser's echo of it.
+            self._set({name: value if isinstance(value, int) else float(f"{value:.12g}")})  # Not 0.30000000000000004.
+            self._restart()
+
+    def _on_switch(self, label: str) -> None:
+        if label != self._label:
+            self._label = label
+            self._restart()
+
+    def _papers_values(self) -> dict[str, Any]:
+        values = dict(self._paper)
+        return knobs(self._world.recipes[values.pop("recipe", self._label)]) | values
+
+    def _on_paper(self, _: object) -> None:
+        self._label = self._paper.get("recipe", self._label)
+        self._set(self._papers_values())
         self._restart()
 
     def _on_message(self, message: dict[str, Any]) -> None:
-        if "stop" in message:
-            self._session.stop()
-        elif self._session.drawn:
-            self._stroke, stroke = message["id"], self._session.drawn.unscale.transform(np.array(message["stroke"]))
-            try:
-                self.edit(**self._world.tools[self._controls.tool.value](self.settings, stroke))
-            except Exception as error:
-                self._restart()  # Which takes the stroke off the picture.
-                self._controls.message.value = _error_html(error)
+        """What view.js asks for. A stroke comes with its tool, and in pixels."""
+        match message:
+            case {"stop": _}:
+                self._stop()
+            case {"more": _}:
+                self._resume(patience=PATIENCE, least=len(self._run.trials) + 1)
+            case {"seed": seed}:
+                self._restart(seed)
+            case {"undo": _} if self._history:
+                self._set(self._history.pop())
+                self._restart()
+            case {"stroke": pixels, "tool": tool, "id": stroke}:
+                try:
+                    changes = self._world.tools[tool](self.settings, self._to_pixels.inverted().transform(pixels))
+                    with suppress(NoRouteError):
+                        self._world.build(**{**self.settings, **changes})
+                    self._message.value = ""
+                    self.edit(**changes)
+                finally:
+                    self._stroke = stroke
+                    self._show(self._run, {})
 
-    def _on_pin(self, change: Any) -> None:
-        self._session.pin(change.new)
-        change.owner.value = bool(self._session.pinned)
-        change.owner.description = "Unpin" if self._session.pinned else "Pin this run"
+    def _on_pin(self, is_pinned: bool) -> None:
+        self._pinned = self._run.pinned = self._run if is_pinned and self._run.picture else None
+        self._pin.value = bool(self._pinned)
+        self._pin.description = "Unpin" if self._pinned else "Pin this run"
+        self._show_pinned()
 
-    def _on_save(self, overwrite: bool) -> None:
-        controls, name = self._controls, self._controls.file_name.value.strip()
-        asks = Path(name).expanduser().is_file() and not overwrite
-        controls.replace.layout.display = None if asks else "none"
+    def _on_save(self, button: Any) -> None:
+        name = self._file.value.strip()
+        # Only the file that was asked about is replaced, though the name may have been changed since.
+        asks = Path(name).expanduser().is_file() and (button is not self._replace or name != button.tooltip)
+        self._replace.layout.display, self._replace.tooltip = None if asks else "none", name
+        words = escape(f"{name} exists already. Replace it, or choose another name.")
         if not asks:
-            self.save(name, overwrite=overwrite)
-        words = f"{name} exists already. Replace it, or choose another name." if asks else f"Saved {name}."
-        controls.message.value = f'<span style="color:var(--jp-ui-font-color1)">{escape(words)}</span>'
+            self.save(name, overwrite=True)
+            own = ", ".join(f"{label!r}: {name_of(recipe) or '...'}" for label, recipe in self._own.items())
+            line = f"{self._world.opener}{name!r}" + f", recipes={{{own}}}, recipe={self._label!r}" * bool(own) + ")"
+            words = "Saved." + f" To reopen it: <code>{escape(line)}</code>" * bool(self._world.read)
+        self._message.value = f"<span>{words}</span>"
 
-    def _attempt(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except Exception as error:
-            self._controls.message.value = _error_html(error)
+    def _wanted_step(self) -> int | None:
+        return None if self._step.selected_index is None else self._number.value
 
-    def _apply(self, changes: Settings) -> None:
-        self.settings = {**self.settings, **changes}
-        for name in changes.keys() & self.sliders.keys():
-            self._controls.show_value(name, changes[name])
-        self._controls.undo.disabled = not self._history
-        self._restart()
+    def _on_step(self, _: object) -> None:
+        self._breeding.value = ""
+        self._resume(step=self._wanted_step())
 
-    def _new_run(self) -> Recording:
-        return Recording(
-            self._world, self.settings, self._controls.recipe.value, self.recipe, self._controls.seed.value
-        )
+    def _on_cell(self, info: Any) -> None:
+        if info.cell_id == self._cell:
+            self.close()
 
-    def _restart(self) -> None:
-        self._controls.message.value = self._controls.breeding.value = ""
-        self._session.start(self._new_run(), self._stroke)
-        self._show_code()
+    # Keeping the page true to the run.
 
-    def _show_tool(self) -> None:
-        if self._world.tools:
-            self._controls.view.show("tool", {"paint": self._world.paints.get(self._controls.tool.value)})
+    def _show_sliders(self) -> None:
+        """The browser rounds to the nearest step, so a slider's range and step are fitted to its value."""
+        plan = self._run.plan
+        self._switch.value = self._label
+        self._more.layout.display = None if plan.values.keys() & list(KNOBS)[2:] else "none"
+        for name, widget in self.sliders.items():
+            widget.layout.display = None if name in plan.values else "none"
+            _, low, high, step, _ = plan.slider(name)
+            value = plan.values.get(name, self.settings.get(name, low))
+            if name == "population":
+                high = self._world.max_population
+            if name == "mutation_rate":  # Useful rates differ a hundredfold between recipes.
+                high = min(1, max(0.1, 20 * self._world.recipes[self._label].mutation_rate))
+            if widget.value == value and widget.max >= high and self._ticket > 1:
+                continue
+            low, high = min(low, value), max(high, value)
+            steps = (value - low) / step
+            if not math.isclose(steps, round(steps)):
+                step = 1 if isinstance(widget, widgets.IntSlider) else (value - low) / math.ceil(steps)
+            # A view that still has the old range would answer with a value within it, unless it is kept quiet.
+            with widget.hold_sync(), widget.hold_trait_notifications():
+                widget.continuous_update = False
+                widget.min, widget.max, widget.step, widget.value = low, high, step, value
+            widget.continuous_update = True
 
-    def _show_code(self) -> None:
-        try:
-            self._controls.code.value = f"<pre>{escape(self.code)}</pre>" if self._controls.show_code.value else ""
-        except Exception:
-            self._controls.code.value = "<pre># These settings make no problem.</pre>"
+    def _show_pinned(self) -> None:
+        pinned, plan, shown = self._pinned, self._run.plan, None
+        if pinned:
+            then, now = pinned.plan.words(), plan.words()
+            differs = [each for each in then if each not in now]
+            differs += ["another map"] * bool({*plan.setup.changes(pinned.plan.setup.settings)} - {*self.sliders})
+            words = [pinned.picture["frames"][-1]["words"][0], pinned.tally["words"] if pinned.tally else ""]
+            shown = pinned.picture | {
+                "frames": pinned.picture["frames"][-1:],
+                "words": f"Pinned, with {', '.join(differs) or 'the same settings'}. {' '.join(words)}",
+                "is_present": pinned is self._run,
+            }
+        self._view.pinned = to_json(shown)
 
-    def _step(self) -> None:
-        if self._controls.step.selected_index is not None and (run := self._session.finished()):
-            self._controls.breeding.layout.visibility = "hidden"
-            self._stepping = Job(partial(self._show_breeding, run, self._controls.bred.value), after=self._stepping)
+    def _show_code(self, _: object = None) -> None:
+        self._code.value = f"<pre>{escape(self.code)}</pre>" if self._shows_code.value else ""
 
-    # On other threads.
+    def _show(self, run: Any, news: Mapping[str, Any]) -> None:
+        """Pass a run's news on to the page, if it is still the present run. The worker's news come on a thread."""
+        with self._showing:
+            if run is not self._run or run.line.order == DROP:
+                return
+            view, world = self._view, self._world
+            if "map" in news:
+                view.map, self._to_pixels = to_json(run.map.shown), run.map.to_pixels
+            if "picture" in news or (run.is_done and not run.picture):
+                view.picture = to_json(run.picture)
+            if "tally" in news:
+                view.tally = to_json(run.tally)
+            if "bred" in news:
+                self._breeding.value = f'<img alt="How the generation was bred" src="{news["bred"]}">'
+            if "failure" in news:
+                self._message.value = _error_html(run.failure, run.stack)
+            if "is_busy" in news or "is_done" in news:
+                self._show_code()
+            while run.still and self._stills:
+                self._stills.pop().update(self._still(), raw=True)
+            view.state = to_json(
+                {
+                    "ticket": self._ticket,
+                    "comm": view.model_id,
+                    "doing": run.doing,
+                    "is_stale": not run.picture and not run.is_done,
+                    "is_done": run.is_done,
+                    "is_busy": run.is_busy,
+                    "has_more": len(run.trials) < self._repeats and not run.error,
+                    "can_undo": bool(self._history),
+                    "stroke": run.map and self._stroke,
+                    "seed": run.plan.seed,
+                    "source": self._source,
+                    "tools": {label: world.paints.get(label) for label in world.tools},
+                }
+            )
 
-    def _on_answer(self) -> None:
-        if error := self._session.error:
-            self._controls.message.value = _error_html(error)
-        self._show_code()
-        self._step()
-        while self._stills:
-            self._stills.pop().update(still_bundle(self._session) | {"text/plain": repr(self)}, raw=True)
-
-    def _show_breeding(self, run: Recording, number: int, job: Job) -> None:
-        stage = Stage((1, 1), dpi=100)
-
-        def draw() -> None:
-            stage.figure.clear()
-            breeding(run.problem, run.recipe, seed=run.seed, generation=number, figure=stage.figure)
-            stage.canvas.draw()
-
-        error = None if job.cancelled.is_set() else job.attempt(draw)
-        if not job.cancelled.is_set() and run is self._session.run:
-            image = f'<img alt="How generation {number} was bred" src="{"" if error else data_url(stage.picture())}">'
-            self._controls.breeding.value = _error_html(error) if error else image
-            self._controls.breeding.layout.visibility = None
-
-    # Display
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        failure = {"text/html": _error_html(error)} if (error := self.error) else {}
-        return self._widget_bundle() | still_bundle(self._session) | failure
-
-    def _widget_bundle(self) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(), "text/plain": repr(self)}
+    # A lab where it cannot be live: in a report, on GitHub, or in a notebook that was saved and reopened.
 
     def _ipython_display_(self) -> None:
-        """Show the controls, and a picture of the first run for wherever they cannot be live."""
-        from IPython.core.getipython import get_ipython
-        from IPython.display import display
-
-        shell: Any = get_ipython()
-        # Only a reader's front end can be asked for input. Without one, wait for the run, and fail if it does.
-        if not getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin"):
+        if not self._is_live:
             if error := self.error:
-                shell.showtraceback((type(error), error, error.__traceback__))
-            display(still_bundle(self._session) | {"text/plain": repr(self)}, raw=True)
-            return
-        display(self._widget_bundle(), raw=True)
-        self._stills.append(display(still_bundle(self._session), raw=True, display_id=True))
-        if not self._session.run:
-            self._restart()
-        self._session.wait(seconds=1)  # A short run ends before the next cell begins; a long one frees the kernel.
+                get_ipython().showtraceback((type(error), error, error.__traceback__))
+            return display(self._repr_mimebundle_(), raw=True)
+        display(super()._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
+        self._stills.append(display(self._still(), raw=True, display_id=True))
+        self._run.wants_still = True
+        if not self._run.line.order:
+            self._resume()
 
-    def __repr__(self) -> str:
-        return f"Lab({', '.join(f'{name}={slider.value:g}' for name, slider in self.sliders.items())})"
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """The run as a picture and words, and with its recorded neighbours if a report is being made."""
+        run, seconds = self._run, float(os.environ.get(RECORD_VARIABLE, 0))
+        self._resume(patience=seconds / 7, least=2, wants_still=True)
+        self._wait(lambda: False)
+        bundle = self._still()
+        if seconds and run.still:
+            bundle[RECORDED_TYPE] = {"runs": record(run, self._offline_stops(), seconds), "source": self._source}
+        return bundle
+
+    def _still(self) -> dict[str, Any]:
+        run = self._run
+        if not run.still:
+            return {"text/html": f'{EITHER}<p class="gw-still">Run this cell to open the lab.</p>'}
+        alt = "The lab's map with the best solution, and the cost in each generation"
+        picture = f'<img alt="{alt}" style="max-width:100%" src="data:image/png;base64,{run.still}">'
+        words = "<br>".join(map(escape, [*run.picture["frames"][-1]["words"], run.tally["words"] if run.tally else ""]))
+        html = f'<div class="gw-still {NOT_MATHEMATICS}">{picture}<p>{words}</p><i>{escape(self._source)}</i></div>'
+        return {"image/png": run.still, "text/html": EITHER + html, "text/plain": repr(self)}
+
+    def _offline_stops(self) -> dict[str, list[float]]:
+        """At least three values for each slider of a report: the present one, the paper's, those given, and others."""
+        plan, stops = self._run.plan, {}
+        own = sorted(self._world.sliders, key="delay_weight".__ne__)
+        usual = [name for name in ("population", "mutation_rate", *own) if name in plan.values][:3]
+        papers = self._papers_values() if self._paper else {}
+        for name, given in (self._stops or dict.fromkeys(usual, ())).items():
+            if name in plan.values:
+                value, (_, low, high, step, _) = plan.values[name], plan.slider(name)
+                others = [low + step * round(share * (high - low) / step) for share in (0.5, 0, 1)]
+                if name == "population":
+                    others = [max(4, value * 2 // 5), 2 * value, 3 * value]
+                if name == "mutation_rate":
+                    others = [min(1, 5 * value), 0, 0.05, 0.01]
+                chosen = {value, papers.get(name, value), *given}
+                for other in others:
+                    if len(chosen) < 3:
+                        chosen.add(round(other, 9))
+                stops[name] = sorted(chosen)
+        return stops
 
 
-def _error_html(error: BaseException) -> str:
-    if place := users_line(traceback.extract_tb(error.__traceback__)):
-        return f"<b>{type(error).__name__}: {escape(str(error))}</b><br>In {escape(place)}"
-    if isinstance(error, ValueError | OSError):
-        words = re.sub(r"A cell is \(x, y\).*", "", str(error))  # No mouse swaps x and y.
-        return f"<b>{escape(words)}</b>"
-    return f"<pre>{escape(''.join(traceback.format_exception(error, limit=-3)))}</pre>"
+def _text(name: str) -> Any:
+    return widgets.HTML(_dom_classes=[name, *NOT_MATHEMATICS.split()])
+
+
+def _close(widget: Any) -> None:
+    for child in getattr(widget, "children", ()):
+        _close(child)
+    widget.close()
+
+
+def _edition(recipe: GA) -> object:
+    """What changes when an operator is edited: its code and all that it reads, or the function under its name."""
+    names = vars(sys.modules["__main__"])
+    parts = [getattr(part, "func", part) for part in (*vars(recipe).values(), *vars(recipe.encoding).values())]
+    try:
+        return fingerprint([recipe, *(names.get(getattr(part, "__name__", "")) for part in parts)])
+    except ValueError:
+        return None
+
+
+def _users_line(stack: list[tuple[str, int, str]]) -> str:
+    """The innermost place in a stack that is neither ours nor a library's, in words; empty if there is none."""
+    for file, number, name in reversed(stack):
+        if not file.startswith(("<", os.path.dirname(os.__file__), str(Path(__file__).parents[1]))) and "-packages" not in file:
+            where = "its cell" if "ipykernel" in file else Path(file).name
+            return f"{name}, line {number} of {where}: {linecache.getline(file, number).strip()}"
+    return ""
+
+
+def _error_html(error: BaseException, stack: list[tuple[str, int, str]]) -> str:
+    place, words = _users_line(stack), re.sub(r"A cell is \(x, y\).*", "", str(error))  # No mouse swaps x and y.
+    if place or not isinstance(error, ValueError | OSError):
+        words = f"{type(error).__name__}: {words}"
+    return f"<b>{escape(words)}</b>" + f"<br>In {escape(place)}" * bool(place)

@@ -1,386 +1,371 @@
-"""Runs the lab's work off the notebook's thread, in a way that can always be ended."""
+"""A lab's work, as tasks that tell their news, and the process that does them and can always be killed."""
 
-import ctypes
-import math
+import base64
+import gzip
+import io
+import os
+import pickle
 import re
+import signal
 import sys
-import sysconfig
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from itertools import product
+from math import inf
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-from numba.core import event
+import cloudpickle
+from loky.backend import get_context
 
-from gaworkbench._population import Costs
-from gaworkbench.ga import GA, Result, generations
-from gaworkbench.labs.picture import Map, View, array_url
-from gaworkbench.labs.world import Settings, World, look_alike
+from gaworkbench._workers import pack
+from gaworkbench.ga import Result, generations
+from gaworkbench.labs.picture import MAX_FRAMES, Film, Map, Trial, data_url, still, tally, to_json
+from gaworkbench.labs.world import Plan, Setup, turned
+from gaworkbench.plot.charts import breeding
+from gaworkbench.plot.style import Stage
+from gaworkbench.study.sweeps import row_of
 
-GRACE_SECONDS = 0.3  # How long cancelled work may take to end by itself.
-ABANDON_SECONDS = 2.0  # Compiled code cannot be interrupted, so the next job waits no longer than this.
-_NOT_THE_USERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
-# An import, a compile or a message that is cut short would leave the whole kernel broken.
-_DELICATE = re.compile(r"importlib|[/\\](numba|ipywidgets)[/\\]")
+FIRST_PICTURE = 0.02  # Seconds, as are the next four. A run that ends sooner shows only its end.
+REDRAW = 0.3
+FILMING = 0.5  # For the frames that Play goes through.
+GRACE = 2.0  # How long a task may take to obey, before its worker is killed.
+PATIENCE = 10.0  # For more seeds, before the lab offers to go on.
+FEW_FRAMES = 6  # Of a run that nobody watches, and in a report.
+MAX_RECORDING = 200_000  # Bytes.
 
-
-class Interrupted(BaseException):
-    """Raised inside a job that does not end by itself. It is no Exception, which an operator might catch."""
-
-
-class Job:
-    """`work(job)` on a thread of its own. It cancels the job that it comes `after`, and waits for that to end."""
-
-    def __init__(self, work: Callable[["Job"], None], after: "Job | None" = None) -> None:
-        self.cancelled, self.answered = threading.Event(), threading.Event()
-        self.stuck_at = ""  # The user's line at which it had to be interrupted.
-        self._is_interruptible = False
-        self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._run, args=(work, [after] if after else []), daemon=True)
-        self._thread.start()
-
-    def cancel(self, on_stuck: Callable[[], None] = lambda: None) -> None:
-        if not self.cancelled.is_set():
-            self.cancelled.set()
-            threading.Thread(target=self._insist, args=(on_stuck,), daemon=True).start()
-
-    def attempt(self, action: Callable[[], object]) -> BaseException | None:
-        """Call `action`, which alone can be interrupted, and return what it raised."""
-        try:
-            try:
-                self._is_interruptible = True
-                action()
-            finally:
-                with self._lock:
-                    self._is_interruptible = False
-        except BaseException as error:  # Jupyter would show nothing of it.
-            self._is_interruptible = False
-            return error
-        return None
-
-    def _run(self, work: Callable[["Job"], None], earlier: list["Job"]) -> None:
-        try:
-            while earlier:  # Popped, or each job would keep all the earlier ones alive.
-                earlier[0].cancel()
-                earlier.pop()._thread.join(ABANDON_SECONDS)
-            work(self)
-        finally:
-            self.answered.set()
-
-    def _insist(self, on_stuck: Callable[[], None]) -> None:
-        self._thread.join(GRACE_SECONDS)
-        while frame := self._thread.is_alive() and sys._current_frames().get(self._thread.ident or 0):
-            stack = traceback.extract_stack(frame)
-            is_delicate = any(_DELICATE.search(each.filename) for each in stack)
-            with self._lock:
-                if self._is_interruptible and not is_delicate:
-                    self.stuck_at = self.stuck_at or users_line(stack)
-                    on_stuck()
-                    thread = ctypes.c_ulong(self._thread.ident or 0)
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Interrupted))
-            self._thread.join(GRACE_SECONDS)
+STOP, DROP = "stop", "drop"  # The two orders: end and show the best so far; and end, as nobody is looking any more.
 
 
-def users_line(stack: Iterable[traceback.FrameSummary]) -> str:
-    """The innermost place in a stack that is neither ours nor a library's, in words; empty if there is none."""
-    for frame in reversed(list(stack)):
-        file = Path(frame.filename)
-        if file.suffix == ".py" and not frame.filename.startswith(_NOT_THE_USERS) and "-packages" not in frame.filename:
-            where = "its cell" if "ipykernel" in file.parent.name else file.name
-            return f"{frame.name}, line {frame.lineno} of {where}" + f": {frame.line}" * bool(frame.line)
-    return ""
+class Line:
+    """A task's line to its lab. It tells its news, which become attributes of the lab's Run, and obeys `order`."""
+
+    def __init__(self, tell: Callable[..., None]) -> None:
+        self.tell, self.order = tell, ""
+        self.wrap_up: Callable[[], None] = lambda: None  # What another thread can do for a task that is stuck.
 
 
-class OnCompile(event.Listener):
-    """Calls back when numba starts to compile on this thread, and not when it loads from its cache."""
-
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self.callback, self.thread = callback, threading.current_thread()
-
-    def on_start(self, event: Any) -> None:
-        if threading.current_thread() is self.thread:
-            self.callback()
-
-    def on_end(self, event: Any) -> None:
-        pass
+Task: TypeAlias = Callable[[Line], None]
 
 
-# One run as the lab remembers it: its generations, its numbers in words, and what the browser needs to show it.
+class Kept:
+    """A result. It crosses to another process without its problem and recipe, which the lab has already."""
 
-MAX_FRAMES = 240
-MAX_BYTES = 200 * 2**20
-COST = "cost that the GA minimises"
-SHOWN = 24  # More lines than this add time and no information.
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+    def __reduce__(self) -> Any:
+        file, known = io.BytesIO(), {id(self.result.problem): "problem", id(self.result.recipe): "recipe"}
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, value: object) -> str | None:
+                return known.get(id(value))
+
+        Pickler(file).dump(self.result)
+        return Kept, (file.getvalue(),)
+
+    def open(self, plan: Plan) -> Result:
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, name: str) -> Any:
+                return plan.recipe if name == "recipe" else plan.setup.problem
+
+        if isinstance(self.result, bytes):
+            self.result = Unpickler(io.BytesIO(self.result)).load()
+        return self.result  # type: ignore[no-any-return]
+
+
+# The tasks.
+
+
+def evolve(plan: Plan, drawn: Map | None, frames: int, line: Line) -> None:
+    """Show the map, the run as it goes, and in the end up to so many frames of it."""
+    film, ending = Film(plan), threading.Lock()
+    redraw_at = perf_counter() + FIRST_PICTURE if frames > FEW_FRAMES else inf
+    if not drawn:
+        drawn = Map(plan.setup)
+        line.tell(map=drawn)
+    if plan.setup.world.exact:
+        line.tell(doing="Finding the exact answer…")
+        _ = plan.setup.optimum
+        line.tell(doing="Running…")
+
+    def show(**news: Any) -> float:
+        began, last = perf_counter(), film.frames[-1]
+        line.tell(picture=film.picture(drawn, [film.frame(drawn, last)]))
+        line.tell(kept=Kept(last), **news)
+        return perf_counter() - began
+
+    def wrap_up() -> None:
+        with ending:
+            if film.frames and line.order != DROP:
+                pace = show(is_done=True, doing="")
+                chosen = film.some(max(FEW_FRAMES, min(frames, int(FILMING / pace))))
+                shown = [film.frame(drawn, each) for each in chosen if line.order != DROP]
+                line.tell(picture=film.picture(drawn, shown))
+
+    line.wrap_up = wrap_up
+    for generation in generations(plan.setup.problem, plan.recipe, seed=plan.seed):
+        film.add(generation)
+        if line.order or generation.stop_reason:
+            break
+        if perf_counter() > redraw_at:
+            redraw_at = max(REDRAW, 4 * show(doing="Running…")) + perf_counter()
+    wrap_up()
+
+
+def repeat(plan: Plan, seeds: list[int], trials: list[Trial], pinned: list[Trial], seconds: float, line: Line) -> None:
+    """Add runs with these seeds for a moment, and tally them. A run that goes on past `seconds` is given up."""
+    began, setup, trials = perf_counter(), plan.setup, trials.copy()
+    for seed in seeds:
+        film = Film(plan)
+        for last in generations(setup.problem, plan.recipe, seed=seed):
+            film.add(last)
+            if line.order or perf_counter() > began + seconds:
+                break
+        if not last.stop_reason:
+            break
+        gap = inf if setup.failure(last.best) else setup.gap(film.cost(last))
+        numbers = [frame.number for frame in film.frames]
+        trials.append(Trial(seed, row_of(last), gap, numbers, film.curves()[1]["best"]))
+        if perf_counter() > began + REDRAW:
+            break
+    if trials and line.order != DROP:
+        line.tell(trials=trials, tally=tally(setup, trials, pinned), doing="")
+
+
+def step(plan: Plan, number: int, line: Line) -> None:
+    stage = Stage((1, 1), dpi=100)
+    stage.figure.clear()
+    breeding(plan.setup.problem, plan.recipe, seed=plan.seed, generation=number, figure=stage.figure)
+    stage.canvas.draw()
+    line.tell(bred=data_url(stage.picture()))
+
+
+def paint(drawn: Map, picture: dict[str, Any], tallied: dict[str, Any] | None, line: Line) -> None:
+    line.tell(still=still(drawn, picture, tallied))
+
+
+def attempt(task: Task, line: Line) -> None:
+    try:
+        task(line)
+    except (Exception, SystemExit) as error:  # Jupyter would show nothing of it.
+        line.tell(failure=error, stack=_places(traceback.walk_tb(error.__traceback__)))
+
+
+def _places(frames: Any) -> list[tuple[str, int, str]]:
+    return [(frame.f_code.co_filename, number, frame.f_code.co_name) for frame, number in frames]
 
 
 @dataclass(eq=False)
-class Recording:
-    """The generations of a run, thinned evenly when there are too many to keep."""
+class Run:
+    """What is wanted of one plan, and what its tasks have told so far."""
 
-    world: World
-    settings: Settings
-    label: str
-    recipe: GA
-    seed: int
-    problem: Any = None
-    exact: Any = None
-    frames: list[Result] = field(default_factory=list)
-    stride: int = 1
+    plan: Plan
+    seeds: list[int]
+    map: Map | None = None
+    listener: Callable[["Run", Mapping[str, Any]], None] | None = None  # A live lab, which is told all news.
+    trials: list[Trial] = field(default_factory=list)
+    tally: dict[str, Any] | None = None
+    pinned: "Run | None" = None
+    patience: float = PATIENCE  # The seconds left for more seeds.
+    least: int = 0  # The seeds to run however long they take.
+    step: int | None = None  # The generation whose breeding is still to be shown.
+    wants_still: bool = False
 
-    def add(self, generation: Result) -> None:
-        kept = [frame for frame in self.frames if frame.number % self.stride == 0]  # Not one kept for being the latest.
-        if len(kept) >= MAX_FRAMES or (len(kept) > 3 and len(kept) * generation.population.genomes.nbytes > MAX_BYTES):
-            self.stride *= 2
-            kept = kept[::2]
-        self.frames = [*kept, generation]
+    def __post_init__(self) -> None:
+        self.line = Line(self.hear)
+        self.picture: Any = None
+        self.kept: Kept | None = None
+        self.is_done = False
+        self.error: BaseException | None = None  # What ended the run itself; `failure` may come from any task.
+        self.failure: BaseException | None = None
+        self.stack: list[tuple[str, int, str]] = []  # Where a task failed or was stuck.
+        self.doing, self.still = "Running…", ""
 
-    def shown(self, drawn: Map, pinned: "Recording | None" = None) -> dict[str, Any]:
-        """The chart, the lines that stay, and the last generation's frame."""
-        last, world, (axis, curves) = self.frames[-1], self.world, self._curves()
-        lines = {"exact": self._line(drawn, self.exact)}
-        # Where the GA minimises something else than the gap compares, the optimum has no place on the chart.
-        if self.exact is not None and axis == COST and np.isclose(world.cost(self.problem, last.best), last.cost):
-            curves["exact"] = _points([0, max(1, last.number)], [world.cost(self.problem, self.exact)] * 2)
-        if pinned:
-            lines["pinned"] = pinned._line(drawn, pinned.frames[-1].best)
-            if (theirs := pinned._curves())[0] == axis:
-                curves["pinned"] = theirs[1]["best"]
-        return {
-            "axis": axis,
-            "curves": curves,
-            "lines": lines,
-            "pinned": f"Pinned: {' '.join(pinned.words(pinned.frames[-1]))}" if pinned else "",
-            "drying": world.drying(self.problem) if world.drying else None,
-            "square": bool(world.image),
-            "frames": [self._frame(drawn, last)],
-            "last": last.number,
-        }
+    def hear(self, **news: Any) -> None:
+        vars(self).update(news)
+        if "failure" in news and not self.is_done:
+            self.error, self.is_done = self.failure, True
+        if self.listener:
+            self.listener(self, news)
 
-    def film(self, drawn: Map, count: int) -> Iterator[dict[str, Any]]:
-        """The frames of up to so many generations, evenly spread from the first to the last."""
-        for place in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int)):
-            yield self._frame(drawn, self.frames[place])
+    def advance(self, do: Callable[[Task, Line], None] = attempt) -> bool:
+        """Do the next task, and say whether there was one."""
+        done, began = len(self.trials), perf_counter()
+        if self.line.order or self.failure or self.error:
+            return False
+        if not self.is_done:
+            do(partial(evolve, self.plan, self.map, MAX_FRAMES if self.listener else FEW_FRAMES), self.line)
+        elif self.step:
+            number, self.step = self.step, None
+            do(partial(step, self.plan, number), self.line)
+        elif done < len(self.seeds) and (self.patience > 0 or done < self.least):
+            pinned = self.pinned.trials if self.pinned and self.pinned.trials is not self.trials else []
+            seconds = inf if done < self.least else self.patience
+            do(partial(repeat, self.plan, self.seeds[done:], self.trials, pinned, seconds), self.line)
+            self.patience -= perf_counter() - began
+        elif self.wants_still and self.map and self.picture:
+            self.wants_still = False
+            do(partial(paint, self.map, self.picture, self.tally), self.line)
+        else:
+            return False
+        return True
 
-    def words(self, generation: Result) -> list[str]:
-        """The best beside the exact answer, and what was run."""
-        recipe, world = self.recipe, self.world
-        setup = [self.label, f"population {recipe.population}", f"mutation rate {recipe.mutation_rate:g}"]
-        setup += [
-            f"{slider.label[0].lower()}{slider.label[1:]} {self.settings[name]:g}"
-            for name, slider in world.sliders.items()
-        ]
-        work = f"{generation.evaluations:,} evaluations in {generation.seconds:.2g} s"
-        about = f"{world.about(self.settings)} " if world.about else ""
-        progress = f"generation {generation.number} of {self.frames[-1].number}"
-        return [about + self._standing(generation.best), f"{', '.join(setup)}, seed {self.seed}; {progress}, {work}."]
+    def finish(self) -> None:
+        while self.advance():
+            pass
 
-    def _standing(self, best: Any) -> str:
-        world = self.world
-        optimum = None if self.exact is None else float(world.cost(self.problem, self.exact))
-        figures = [] if optimum is None else [f"{world.exact_name} {optimum:.5g}"]
-        cost = float(np.ravel(world.cost(self.problem, best))[0])
-        if world.failure and (failure := world.failure(self.problem, best)):
-            return f"{failure.rstrip('.')}." + "".join(f" {world.cost_name}: {figure}." for figure in figures)
-        if optimum is not None and math.isclose(cost, optimum, rel_tol=1e-9):
-            figures.append("gap 0% (optimal)")
-        elif optimum is not None and cost < optimum:
-            figures.append("but nothing can beat an exact answer. Something is wrong with the cost or an operator")
-        elif optimum is not None:
-            figures.append(f"gap {(cost - optimum) / abs(optimum):.2%}" if optimum else f"gap {cost:.5g}")
-        return f"{world.cost_name}: {', '.join([f'best {cost:.5g}', *figures])}."
-
-    def _line(self, drawn: Map, solution: Any) -> list[int]:
-        if solution is None or self.world.line is None:
-            return []
-        return drawn.line(self.world.line(self.problem, solution), every_step=bool(self.world.drying))
-
-    def _frame(self, drawn: Map, generation: Result) -> dict[str, Any]:
-        world, problem, (genomes, costs) = self.world, self.problem, generation.population
-        frame = {
-            "number": generation.number,
-            "words": self.words(generation),
-            "best": self._line(drawn, generation.best),
-        }
-        ranked = _first(costs).argsort(kind="stable")
-        if world.line:
-            evenly = ranked[np.unique(np.linspace(0, len(ranked) - 1, SHOWN).astype(int))]
-            solutions = [generation.solution(row) for row in evenly]
-            frame["population"] = drawn.segments([world.line(problem, solution) for solution in solutions])
-        elif world.image:
-            frame["image"] = array_url(world.image(problem, generation.best))
-        elif genomes.dtype.kind in "biuf":
-            frame["image"] = array_url(genomes[ranked].reshape(len(ranked), -1)[:, :2000])
-        return frame
-
-    def _curves(self) -> tuple[str, dict[str, list[tuple[int, float | None]]]]:
-        """The axis's label, and the best and the mean of the finite costs in each generation."""
-        costs, axis = np.array([_first(frame.population.costs) for frame in self.frames]), COST
-        if self.label in self.world.charted:
-            axis, charted = self.world.charted[self.label]
-            costs = np.array(list(map(charted, costs)))
-        elif (limit := self.recipe.encoding.failure_cost) is not None:
-            axis, costs = "distance from success", (costs - limit).clip(min=0)
-        finite, numbers = np.isfinite(costs), [frame.number for frame in self.frames]
-        with np.errstate(invalid="ignore"):
-            means = costs.sum(axis=1, where=finite) / finite.sum(axis=1)
-        return axis, {"best": _points(numbers, costs.min(axis=1)), "mean": _points(numbers, means)}
+    def map_for(self, setup: Setup) -> Map | None:
+        """This run's map, if it serves for other settings too."""
+        return self.map if {*self.plan.setup.changes(setup.settings)} <= {*setup.world.undrawn} else None
 
 
-def _first(costs: Costs) -> Costs:
-    return costs if costs.ndim == 1 else costs[:, 0]
+def record(first: Run, stops: Mapping[str, list[float]], seconds: float) -> str:
+    """The runs around `first`, for a page with no kernel, as gzipped JSON in base64.
+
+    Every combination of the stops is run if the seconds allow each ten seeds; if not, one slider moves at a time.
+    """
+    plan, runs, maps = first.plan, {}, [first]
+    world, start = plan.setup.world, {name: plan.values[name] for name in stops}
+    pace = min((trial.row["seconds"] for trial in first.trials), default=inf)
+    choices = [dict(zip(stops, values, strict=True)) for values in product(*stops.values())]
+    if 10 * pace * len(choices) > seconds:
+        choices = [values for values in choices if len(values.items() - start.items()) <= 1]
+    for values in choices:
+        run = first
+        if values != start:
+            setup = Setup(world, {name: values.get(name, value) for name, value in plan.setup.settings.items()})
+            drawn = next(filter(None, (each.map_for(setup) for each in maps)), None)
+            try:
+                moved = replace(plan, setup=setup, recipe=turned(plan.recipe, values))
+            except ValueError:  # The recipe cannot take these values.
+                continue
+            run = Run(moved, first.seeds, drawn, patience=seconds / len(choices), least=2 * (pace < seconds / 2))
+            run.finish()
+            if run.map and not drawn:
+                maps.append(run)
+        place = next((place for place, each in enumerate(maps) if each.map is run.map), 0)
+        words = str(run.error or "")
+        runs[to_json([stops[name].index(values[name]) for name in stops])] = [place, run.picture, run.tally, words]
+    sliders = [[plan.slider(name).label, values, values.index(start[name])] for name, values in stops.items()]
+    data = {"sliders": sliders, "maps": [each.map and each.map.shown for each in maps], "runs": runs}
+    for _ in range(4):  # Halve the frames until it is small enough, or only the last is left.
+        packed = base64.b64encode(gzip.compress(to_json(data).encode(), 6, mtime=0)).decode()
+        if len(packed) <= MAX_RECORDING:
+            break
+        for _, picture, *_ in runs.values():
+            if picture:
+                picture["frames"] = picture["frames"][::-2][::-1]
+    return packed
 
 
-def _points(numbers: list[int], values: Any) -> list[tuple[int, float | None]]:
-    """As JSON can hold them, and no longer than a chart needs."""
-    return [(x, float(f"{y:.6g}") if math.isfinite(y) else None) for x, y in zip(numbers, values, strict=True)]
+# The worker. A thread could not be ended inside compiled code, nor safely anywhere else.
 
 
-# The lab's present run: doing it in the background, and keeping the view true to it.
+class Worker:
+    """A process that does one task at a time. One is kept warm, as it takes seconds to start."""
 
-FIRST_PICTURE_SECONDS = 0.02  # A run that ends sooner shows only its end.
-REDRAW_SECONDS = 0.3
-FILM_FRAMES, FILM_SECONDS, FILM_LETTERS = 120, 2.0, 4_000_000
+    spare: list["Worker"] = []
+
+    def __init__(self) -> None:
+        context = get_context("loky")  # It starts afresh, and needs no `__main__` guard.
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=[theirs], daemon=True)
+        self.process.start()
+        theirs.close()
+        self.is_starting = True
+
+    def do(self, packed: bytes, line: Line) -> bool:
+        """Pass on the task's news and the line's orders. Say whether the task ended within its grace."""
+        if self.is_starting:
+            line.tell(doing="Starting…")
+            self.is_starting = self.pipe.recv()
+        self.pipe.send((packed, os.getcwd(), sys.path))
+        order, deadline = "", inf
+        while perf_counter() < deadline:
+            if line.order not in ("", order):
+                order, deadline = line.order, perf_counter() + GRACE
+                self.pipe.send(order)
+            if self.pipe.poll(0.002):
+                news = pickle.loads(self.pipe.recv_bytes())
+                if not news:
+                    return True
+                if "is_loading" in news and order == DROP:  # The next worker would have to begin it again.
+                    deadline = perf_counter() + GRACE
+                line.tell(**news)
+        return False
 
 
-class Session:
-    """Only the latest run reaches the view. `on_answer` is called from its thread when it has ended."""
+def warm_up() -> None:
+    if not Worker.spare:
+        Worker.spare.append(Worker())
 
-    def __init__(self, world: World, view: View, on_answer: Callable[[], None]) -> None:
-        self.world, self.view, self.on_answer = world, view, on_answer
-        self.run: Recording | None = None
-        self.pinned: Recording | None = None
-        self.error: BaseException | None = None
-        self.drawn: Map | None = None
-        self.shown: dict[str, Any] = {}
-        self._job: Job | None = None
-        self._filming: Job | None = None
-        self._built: tuple[Settings, Any] | None = None
-        self._exact: tuple[Any, Any] | None = None
-        self._ticket = self._map_id = 0
-        self._stroke = ""
-        self._lock = threading.RLock()
 
-    def problem(self, settings: Settings) -> Any:
-        if not (built := self._built) or built[0] is not settings:
-            built = self._built = settings, self.world.build(**settings)
-        return built[1]
+def in_worker(task: Task, line: Line) -> None:
+    try:
+        packed = pack(task)
+    except Exception:  # It holds an open file or a connection, and so can run only here.
+        return attempt(task, line)
+    try:
+        worker = Worker.spare.pop()
+    except IndexError:
+        worker = Worker()
+    try:
+        if worker.do(packed, line) and not Worker.spare:
+            return Worker.spare.append(worker)
+    except (EOFError, OSError):
+        line.tell(failure=OSError("The run's process has died, perhaps for lack of memory. Move a slider to try again."))
+    except Exception as error:  # Some news could not be unpacked.
+        line.tell(failure=error)
+    worker.process.terminate()
+    warm_up()
 
-    def start(self, run: Recording, stroke: str) -> None:
-        """Mark what is shown as stale, and run. `stroke` is the last stroke of the mouse that the settings include."""
-        with self._lock:
-            self.run, self.error, self._ticket = run, None, self._ticket + 1
-            self._say(run, "Running…")
-            if self._filming:
-                self._filming.cancel()
-            self._job = Job(partial(self._work, run, stroke), after=self._job)
 
-    def finished(self) -> Recording | None:
-        """The present run, if it has ended without an error."""
-        run, shown = self.run, self.shown
-        return run if shown.get("ticket") == self._ticket and shown["frames"] and not shown.get("running") else None
+def _serve(pipe: Any) -> None:
+    """The worker's main thread takes orders, and looks in on the thread that does the task."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The notebook's interrupt is for the notebook.
+    sending = threading.Lock()
 
-    def stop(self) -> None:
-        if (job := self._job) and (run := self.run):
-            job.cancel(lambda: self._say(run, f"Stopping{job.stuck_at and ' in '}{job.stuck_at}…", urgent=True))
+    def tell(**news: Any) -> None:
+        packed = pack(news)
+        with sending:
+            pipe.send_bytes(packed)
 
-    def wait(self, seconds: float = float("inf")) -> None:
-        end = perf_counter() + seconds
-        try:
-            while self._job and not self._job.answered.wait(0.1) and perf_counter() < end:
-                pass
-        except KeyboardInterrupt:
-            self.stop()
-            raise
+    def work(packed: bytes, folder: str, path: list[str], line: Line) -> None:
+        os.chdir(folder)
+        sys.path[:] = path
+        attempt(lambda line: pickle.loads(packed)(line), line)
+        tell()
 
-    def pin(self, is_pinned: bool) -> None:
-        with self._lock:
-            run = self.run if self.run and self.run.frames and not self.error else None
-            self.pinned = replace(run) if run and is_pinned else None
-            if run and self.drawn and self.shown.get("ticket") == self._ticket and self.shown["frames"]:
-                self._show(run, self.shown | run.shown(self.drawn, self.pinned) | {"frames": self.shown["frames"]})
-
-    def close(self) -> None:
-        self.run = None
-        for job in filter(None, (self._job, self._filming)):
-            job.cancel()
-
-    def _work(self, run: Recording, stroke: str, job: Job) -> None:
-        if run is not self.run:
-            return
-        compiling = OnCompile(partial(self._say, run, "Compiling the solver. This happens only once.", urgent=True))
-        with event.install_listener("numba:compile", compiling):
-            error = job.attempt(partial(self._evolve, run, stroke, job))
-        note = f"Stopped{job.stuck_at and ' in '}{job.stuck_at or '.'}"
-        if isinstance(error, Interrupted) and run.frames:
-            error = job.attempt(partial(self._show_run, run, note=note))
-        with self._lock:
-            if run is not self.run:
-                return
-            self.error = None if isinstance(error, Interrupted) else error
-            if error:
-                self._show(run, {"frames": [], "note": "No result." if self.error else note})
+    line, thread = Line(tell), threading.Thread()
+    with suppress(EOFError, OSError):  # The notebook has gone.
+        pipe.send(False)
+        while True:
+            if not pipe.poll(REDRAW):
+                _look_in(thread, line)
+            elif isinstance(message := pipe.recv(), str):
+                line.order = message
             else:
-                self._filming = Job(partial(self._film, run))
-        self.on_answer()
+                line = Line(tell)
+                thread = threading.Thread(target=work, args=[*message, line])
+                thread.start()
+    os._exit(0)
 
-    def _evolve(self, run: Recording, stroke: str, job: Job) -> None:
-        redraw_at = perf_counter() + FIRST_PICTURE_SECONDS
-        self._show_map(run.settings, stroke)
-        run.problem = self.problem(run.settings)
-        if self.world.exact and (not self._exact or self._exact[0] is not run.problem):
-            self._say(run, "Finding the exact answer…")
-            self._exact = run.problem, self.world.exact(run.problem)
-            self._say(run, "Running…")
-        run.exact = self._exact and self._exact[1]
-        for generation in generations(run.problem, run.recipe, seed=run.seed):
-            run.add(generation)
-            if job.cancelled.is_set() or generation.stop_reason:
-                break
-            if perf_counter() > redraw_at:
-                self._show_run(run, note="Running…", running=True)
-                self._say(run, "Running…")
-                redraw_at = perf_counter() + REDRAW_SECONDS
-        self._show_run(run, note="" if run.frames[-1].stop_reason else "Stopped.")
 
-    def _show_map(self, settings: Settings, stroke: str) -> None:
-        if not self.drawn or not look_alike(self.world, settings, self.drawn.settings):
-            self.drawn, self._map_id = Map(self.world, settings), self._map_id + 1
-        elif stroke == self._stroke:
-            return
-        self._stroke = stroke
-        self.view.show("map", self.drawn.shown | {"id": self._map_id, "stroke": stroke})
-
-    def _show_run(self, run: Recording, **state: Any) -> None:
-        if self.drawn and run is self.run:
-            self._show(run, run.shown(self.drawn, self.pinned) | state)
-
-    def _film(self, run: Recording, job: Job) -> None:
-        """Send the earlier generations too, once the sliders have come to rest."""
-        if job.cancelled.wait(REDRAW_SECONDS) or not self.drawn:
-            return
-        began = perf_counter()
-        letters = len(str(next(run.film(self.drawn, 1))))
-        count = min(FILM_FRAMES, FILM_LETTERS / letters, FILM_SECONDS / (perf_counter() - began))
-        frames = []
-        for frame in run.film(self.drawn, max(2, int(count))):
-            if job.cancelled.is_set():
-                return
-            frames.append(frame)
-        with self._lock:
-            self._show(run, self.shown | {"frames": frames})
-
-    def _show(self, run: Recording, shown: dict[str, Any]) -> None:
-        with self._lock:
-            if run is self.run:
-                self.shown = shown | {"ticket": self._ticket, "map": self._map_id}
-                self.view.show("run", self.shown)
-
-    def _say(self, run: Recording, words: str, urgent: bool = False) -> None:
-        with self._lock:
-            if run is self.run:
-                self.view.show("doing", {"ticket": self._ticket, "words": words, "urgent": urgent})
+def _look_in(thread: threading.Thread, line: Line) -> None:
+    """Say that a task is compiling; or, if it has been told to stop, where it is and what it has so far."""
+    frame = sys._current_frames().get(thread.ident or 0)
+    stack = _places(traceback.walk_stack(frame))[::-1] if frame else []
+    files = " ".join(file for file, _, _ in stack)
+    if re.search(r"numba.core.compiler\.py", files):
+        line.tell(is_loading=True, doing="Compiling the solver. This happens only once.")
+    elif re.search(r"numba.core|importlib", files):
+        line.tell(is_loading=True)
+    elif stack and line.order == STOP:
+        line.order = "stuck"
+        line.tell(stack=stack)
+        line.wrap_up()

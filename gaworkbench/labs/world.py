@@ -1,9 +1,14 @@
-"""What the shell needs to know about a world."""
+"""What a lab is made of: its world, and the plan of one run in it."""
 
-import math
+import dis
+import inspect
+import json
+import pickle
+import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache, partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,26 +16,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from gaworkbench.ga import GA
+from gaworkbench._files import read_text
+from gaworkbench._workers import pack
+from gaworkbench.ga import GA, describe
 from gaworkbench.operators.selection import tournament
 from gaworkbench.operators.survival import elitism
 
 Settings: TypeAlias = Mapping[str, Any]
 Stroke: TypeAlias = NDArray[np.float64]  # (n, 2) points without gaps, from press to release, in the map's x and y.
-Tool: TypeAlias = Callable[[Settings, Stroke], Settings]
+
+MAX_CODE = 2000  # Characters. Code for a problem that is any longer is no help to a reader.
 
 
 class Slider(NamedTuple):
-    """A slider for one setting; whole numbers make a slider of whole numbers."""
+    """A slider for one setting; whole numbers make a slider of whole numbers.
+
+    It is hidden while `matters(settings)` is false, as the price of mud is on a map without mud.
+    """
 
     label: str
     low: float
     high: float
     step: float
-
-
-DELAY_WEIGHT = Slider("Delay weight β", 1.0, 5.0, 0.05)
-USUAL_DELAY_WEIGHT = 1.5
+    matters: Callable[[Settings], object] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,22 +53,25 @@ class World:
     build : (**settings) -> problem
     settings : dict
     recipes : dict of GA
-        By their labels on the switch.
+        By their labels on the switch. The lab starts on the first.
     sliders : dict of Slider
-        By the name of the setting that each one moves. Population and mutation rate are always there.
+        By the name of the setting that each one moves. The recipe brings sliders of its own.
     draw : (settings, ax), optional
         Draws the map, after each change of a setting. What it labels goes into the legend.
     line : (problem, solution) -> (n, 2) points, optional
         A solution's line on the map. Without it the lab shows the population's genes.
-    exact : (problem) -> solution, optional
-    cost : (problem, solution) -> float
-        What the gap compares: by default, `solution.cost`.
+    image : (problem, solution) -> 2-D array, optional
+        A picture of the best solution, for a world without `line`.
+    exact : (problem) -> solution or its cost, optional
+    cost : (problem, solution) -> float, optional
+        What the figures and the chart show, under `cost_name`, in place of the cost that the GA minimises.
     failure : (problem, solution) -> str, optional
         Words for a solution that does not do its job, such as "Did not arrive."; empty if it does.
-    charted : dict of (axis label, (costs) -> values)
-        By a recipe's label, what the chart shows in place of costs that would mean nothing to a reader.
     tools : dict of (settings, stroke) -> changed settings
-        What the mouse can do, by label. A tool returns new values and leaves the old ones alone.
+        What the mouse can do, by label. A tool returns new values and leaves the old ones alone. A stroke is refused
+        if `build` then raises, unless it raises NoRouteError, which the next stroke may mend.
+    paints : dict of str
+        For each tool that fills the cells at whole x and y, their colour. The browser shows it at once.
     code : (settings) -> str, optional
         Python that imports what it needs and defines `problem`.
     recipe_code : dict of str
@@ -68,14 +79,12 @@ class World:
     save : (settings, path), optional
     read : (path) -> changed settings, optional
         Reads what `save` wrote. The sliders are then saved too, in a file whose name adds ".lab.json".
-    image : (problem, solution) -> 2-D array, optional
-        A picture of the best solution, for a world without `line`.
+    opener : str
+        The beginning of the line that reopens a saved map, up to its path.
     about : (settings) -> str, optional
         Words to stand before the figures, such as the names of the two ends.
     undrawn : list of str
         Settings that `draw` does not show, so that their sliders need not wait for it.
-    paints : dict of str
-        For each tool that fills the cells at whole x and y, their colour. The browser shows it at once.
     drying : (problem) -> int, optional
         If `line` is a walk, the steps that its trail takes to dry. The lab then offers to play it.
     """
@@ -86,48 +95,47 @@ class World:
     sliders: Mapping[str, Slider] = field(default_factory=dict)
     draw: Callable[[Settings, Axes], object] | None = None
     line: Callable[[Any, Any], ArrayLike] | None = None
+    image: Callable[[Any, Any], ArrayLike] | None = None
     exact: Callable[[Any], Any] | None = None
     exact_name: str = "exact"
-    cost: Callable[[Any, Any], float] = lambda problem, solution: solution.cost
+    cost: Callable[[Any, Any], float] | None = None
     cost_name: str = "Cost"
     failure: Callable[[Any, Any], str] | None = None
-    charted: Mapping[str, tuple[str, Callable[[Any], Any]]] = field(default_factory=dict)
-    tools: Mapping[str, Tool] = field(default_factory=dict)
-    code: Callable[[Settings], str] | None = None
+    tools: Mapping[str, Callable[[Settings, Stroke], Settings]] = field(default_factory=dict)
+    paints: Mapping[str, str] = field(default_factory=dict)
+    code: Callable[[Settings], str | None] | None = None
     recipe_code: Mapping[str, str] = field(default_factory=dict)
     save: Callable[[Settings, Path], object] | None = None
+    read: Callable[[Path], Settings] | None = None
+    opener: str = "labs.Lab(world, saved="
     file_name: str = "my_map.txt"
     max_population: int = 200
-    read: Callable[[Path], Settings] | None = None
-    image: Callable[[Any, Any], ArrayLike] | None = None
     about: Callable[[Settings], str] | None = None
     undrawn: Collection[str] = ()
-    paints: Mapping[str, str] = field(default_factory=dict)
     drying: Callable[[Any], int] | None = None
 
+    def __post_init__(self) -> None:
+        check_recipes(self.recipes)
+        for name, slider in self.sliders.items():
+            if not isinstance(self.settings.get(name), Real) or not isinstance(slider, Slider):
+                raise ValueError(
+                    f"sliders[{name!r}] has to be a labs.Slider, under the name of a setting that is a number. "
+                    f"The settings are {list(self.settings)}."
+                )
 
-def look_alike(world: World, one: Settings, other: Settings) -> bool:
-    """Whether one drawing of the map serves for both."""
-    return all(one[name] is other[name] or name in world.undrawn for name in one)
 
-
-def with_recipes(world: World, recipes: Mapping[str, GA]) -> World:
-    """The world with more recipes on its switch. One that takes a label over drops what the world said of it."""
-    if not isinstance(recipes, Mapping) or not all(isinstance(each, GA) for each in recipes.values()):
-        raise ValueError("recipes is a dict of gw.GA by label, such as {'mine': my_recipe}.")
-    return replace(
-        world,
-        recipes={**world.recipes, **recipes},
-        recipe_code={label: code for label, code in world.recipe_code.items() if label not in recipes},
-        charted={label: chart for label, chart in world.charted.items() if label not in recipes},
-    )
+def check_recipes(recipes: Mapping[str, GA]) -> None:
+    if not isinstance(recipes, Mapping) or {type(each) for each in recipes.values()} != {GA}:
+        raise ValueError("recipes is a dict of one or more gw.GA by label, such as {'mine': my_recipe}.")
 
 
 # The parts of a recipe that sliders can move.
 
-FOLDED = {
+KNOBS = {
+    "population": Slider("Population", 4, 200, 1),
+    "mutation_rate": Slider("Mutation rate", 0.0, 1.0, 0.001),
     "crossover_rate": Slider("Crossover rate", 0.0, 1.0, 0.05),
-    "tournament_size": Slider("Selection pressure (tournament size)", 1, 10, 1),
+    "tournament_size": Slider("Tournament size", 1, 10, 1),
     "elites": Slider("Elites", 0, 10, 1),
 }
 _OPERATORS: dict[str, tuple[str, Any, str]] = {
@@ -136,25 +144,181 @@ _OPERATORS: dict[str, tuple[str, Any, str]] = {
 }
 
 
-def knobs(recipe: GA) -> dict[str, float]:
-    """The present value of each one that this recipe has."""
-    values = {name: getattr(recipe, name) for name in ("population", "mutation_rate", "crossover_rate")}
+def knobs(recipe: GA) -> dict[str, Any]:
+    """The present value of each one that makes a difference to this recipe."""
+    values: dict[str, Any] = {"population": recipe.population}
+    if _reads_rate(recipe.mutate, 2):
+        values["mutation_rate"] = recipe.mutation_rate
+    if _reads_rate(recipe.crossover, 3):
+        values["crossover_rate"] = recipe.crossover_rate
     for name, (role, make, argument) in _OPERATORS.items():
-        if isinstance(part := getattr(recipe, role), partial) and part.func is make().func:
+        part = getattr(recipe, role)
+        if isinstance(part, partial) and part.func is make().func:
             values[name] = part.keywords[argument]
     return values
 
 
-def turned(recipe: GA, **values: Any) -> GA:
-    """The recipe with some of them moved. None leaves one alone."""
-    values = {name: value for name, value in values.items() if value not in (None, knobs(recipe).get(name))}
-    for name in values.keys() & _OPERATORS:
+def _reads_rate(operator: Any, place: int) -> bool:
+    """Whether an operator's code mentions the parameter in that place. Code that cannot be read is taken to."""
+    try:
+        rate = list(inspect.signature(operator, follow_wrapped=False).parameters)[place]
+        return rate in _names_read(getattr(operator, "func", operator).__code__)
+    except (AttributeError, IndexError, ValueError):
+        return True
+
+
+@lru_cache
+def _names_read(code: Any) -> set[str]:
+    loads = (step.argrepr for step in dis.get_instructions(code) if "LOAD" in step.opname)
+    return {name for names in loads for name in names.split(", ")}  # Since Python 3.13 a step may load two.
+
+
+def turned(recipe: GA, values: Settings) -> GA:
+    """The recipe with those of its knobs moved that `values` names."""
+    changes = {name: values[name] for name, value in knobs(recipe).items() if values.get(name, value) != value}
+    for name in changes.keys() & _OPERATORS:
         role, make, argument = _OPERATORS[name]
-        values[role] = make(**getattr(recipe, role).keywords | {argument: values.pop(name)})
-    return recipe.replace(**values)
+        changes[role] = make(**getattr(recipe, role).keywords | {argument: changes.pop(name)})
+    return recipe.replace(**changes)
 
 
-def mutation_slider(recipe: GA) -> Slider:
-    """Useful rates differ a hundredfold between recipes, so the scale follows the recipe."""
-    usual = max(recipe.mutation_rate or 0.005, 1e-4)
-    return Slider("Mutation rate", 0.0, min(1.0, 20 * usual), 10 ** math.floor(math.log10(usual / 2)))
+# What a worker is told to run.
+
+
+class PackedOnce:
+    """A dataclass that is packed once and unpacked once, so that a worker keeps what it has worked out for it."""
+
+    @cached_property
+    def packed(self: Any) -> bytes:
+        return pack([getattr(self, each.name) for each in fields(self)])
+
+    def __reduce__(self) -> Any:
+        return _unpack, (type(self), self.packed)
+
+
+@lru_cache(4)
+def _unpack(kind: type, packed: bytes) -> Any:
+    return kind(*pickle.loads(packed))
+
+
+@dataclass(eq=False)
+class Setup(PackedOnce):
+    """A world with its settings: the problem, and how good a solution of it is."""
+
+    world: World
+    settings: Settings
+
+    @cached_property
+    def problem(self) -> Any:
+        return self.world.build(**self.settings)
+
+    @cached_property
+    def exact(self) -> Any:
+        return self.world.exact and self.world.exact(self.problem)
+
+    @cached_property
+    def optimum(self) -> float | None:
+        if self.exact is None or isinstance(self.exact, Real):
+            return self.exact and float(self.exact)
+        return self.cost(self.exact)
+
+    def cost(self, solution: Any) -> float:
+        return float(np.ravel(self.world.cost(self.problem, solution) if self.world.cost else solution.cost)[0])
+
+    def failure(self, solution: Any) -> str:
+        return self.world.failure(self.problem, solution) if self.world.failure else ""
+
+    def gap(self, cost: float) -> float:
+        """The excess over the optimum as a share of it, or as it is if that is 0; without an optimum, the cost."""
+        return cost if self.optimum is None else round((cost - self.optimum) / (abs(self.optimum) or 1), 9) + 0
+
+    def changes(self, settings: Settings) -> list[str]:
+        """The names of the settings that these would change."""
+        return [name for name, value in settings.items() if not _is_same(value, self.settings[name])]
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    try:
+        return one is other or np.array_equal(one, other)
+    except ValueError:  # Objects whose == compares arrays.
+        return False
+
+
+@dataclass(eq=False)
+class Plan(PackedOnce):
+    """All that decides a run."""
+
+    setup: Setup
+    label: str
+    recipe: GA
+    seed: int
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """Where the sliders stand that make a difference."""
+        settings, sliders = self.setup.settings, self.setup.world.sliders
+        own = {name: settings[name] for name, each in sliders.items() if not each.matters or each.matters(settings)}
+        return knobs(self.recipe) | own
+
+    def slider(self, name: str) -> Slider:
+        return self.setup.world.sliders.get(name) or KNOBS[name]
+
+    def words(self) -> list[str]:
+        """The recipe and each slider, such as "population 50"."""
+        labels = ((self.slider(name).label, value) for name, value in self.values.items())
+        return [self.label, *(f"{label[:1].lower()}{label[1:]} {value:g}" for label, value in labels)]
+
+    def code(self, lab: str, last: int | None) -> str:
+        """Python that repeats the run, up to generation `last` if given. What has no name is taken from the lab."""
+        world = self.setup.world
+        problem = world.code and world.code(self.setup.settings)
+        if not problem or len(problem) > MAX_CODE:
+            problem = f"problem = {lab}.problem"
+        original = world.recipes[self.label]
+        source = world.recipe_code.get(self.label) or name_of(original)
+        changes = [
+            f"{name}={'gw.operators.' * isinstance(part, partial)}{describe(part)}"
+            for name, part in vars(self.recipe).items()
+            if part != getattr(original, name)
+        ]
+        recipe = source + f".replace({', '.join(changes)})" * bool(changes) if source else f"{lab}.recipe"
+        result = f"result = gw.evolve(problem, recipe, seed={self.seed})"
+        if last is not None:
+            unhurried = ".replace(max_seconds=1e9)" * bool(self.recipe.max_seconds)
+            result = (
+                f"steps = gw.generations(problem, recipe{unhurried}, seed={self.seed})\n"
+                f"result = next(step for step in steps if step.number == {last})"
+            )
+        return f"import gaworkbench as gw\n{problem}\nrecipe = {recipe}\n{result}\nprint(result)\n"
+
+
+def name_of(value: object) -> str:
+    """The name that the notebook or script has for an object, if it has one."""
+    names = vars(sys.modules["__main__"]).copy()
+    return next((name for name in names if names[name] is value and not name.startswith("_")), "")
+
+
+# The file beside a saved map that keeps the lab's sliders. Map formats have no room for them.
+
+
+class Saved(NamedTuple):
+    settings: dict[str, Any] = {}
+    label: str = ""
+    recipes: dict[str, dict[str, Any]] = {}  # The knobs that were moved, for each label.
+    seed: int = 0
+
+
+def sliders_file(map_file: Path) -> Path:
+    return map_file.with_name(f"{map_file.name}.lab.json")
+
+
+def read_sliders(file: Path) -> Saved:
+    try:
+        parts = json.loads(read_text(file))
+        recipes = {parts["label"]: parts["knobs"]} if parts["format"] == 1 else parts["recipes"]
+        if parts["format"] <= 2:
+            moved = {label: dict(values) for label, values in recipes.items()}
+            return Saved(dict(parts["settings"]), str(parts["label"]), moved, parts["seed"])
+    except (ValueError, TypeError, KeyError, AttributeError):
+        pass
+    raise ValueError(f"{file.name} is damaged, or is from a later gaworkbench. Delete it to open the map alone.")
