@@ -2,7 +2,7 @@
 
 import base64
 import gzip
-import io
+import linecache
 import os
 import pickle
 import re
@@ -10,29 +10,29 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from math import inf
+from pathlib import Path
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any
 
-import cloudpickle
 from loky.backend import get_context
 
 from gaworkbench._workers import pack
 from gaworkbench.ga import Result, generations
-from gaworkbench.labs.picture import MAX_FRAMES, Film, Map, Trial, data_url, still, tally, to_json
-from gaworkbench.labs.world import Plan, Setup, turned
+from gaworkbench.labs.picture import MAX_FRAMES, Film, Map, Trial, picture_url, spread, tally, to_json
+from gaworkbench.labs.world import Part, Plan, Settings, Setup
 from gaworkbench.plot.charts import breeding
 from gaworkbench.plot.style import Stage
 from gaworkbench.study.sweeps import row_of
 
 FIRST_PICTURE = 0.02  # Seconds, as are the next four. A run that ends sooner shows only its end.
 REDRAW = 0.3
-FILMING = 0.5  # For the frames that Play goes through.
+FILMING = 0.3  # For the frames that Play goes through.
 GRACE = 2.0  # How long a task may take to obey, before its worker is killed.
 PATIENCE = 10.0  # For more seeds, before the lab offers to go on.
 FEW_FRAMES = 6  # Of a run that nobody watches, and in a report.
@@ -41,71 +41,39 @@ MAX_RECORDING = 200_000  # Bytes.
 STOP, DROP = "stop", "drop"  # The two orders: end and show the best so far; and end, as nobody is looking any more.
 
 
+@dataclass
 class Line:
     """A task's line to its lab. It tells its news, which become attributes of the lab's Run, and obeys `order`."""
 
-    def __init__(self, tell: Callable[..., None]) -> None:
-        self.tell, self.order = tell, ""
-        self.wrap_up: Callable[[], None] = lambda: None  # What another thread can do for a task that is stuck.
-
-
-Task: TypeAlias = Callable[[Line], None]
-
-
-class Kept:
-    """A result. It crosses to another process without its problem and recipe, which the lab has already."""
-
-    def __init__(self, result: Any) -> None:
-        self.result = result
-
-    def __reduce__(self) -> Any:
-        file, known = io.BytesIO(), {id(self.result.problem): "problem", id(self.result.recipe): "recipe"}
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def persistent_id(self, value: object) -> str | None:
-                return known.get(id(value))
-
-        Pickler(file).dump(self.result)
-        return Kept, (file.getvalue(),)
-
-    def open(self, plan: Plan) -> Result:
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, name: str) -> Any:
-                return plan.recipe if name == "recipe" else plan.setup.problem
-
-        if isinstance(self.result, bytes):
-            self.result = Unpickler(io.BytesIO(self.result)).load()
-        return self.result  # type: ignore[no-any-return]
+    tell: Callable[..., None]
+    order: str = ""
+    wrap_up: Part = None  # What another thread can do for a task that is stuck.
 
 
 # The tasks.
 
 
-def evolve(plan: Plan, drawn: Map | None, frames: int, line: Line) -> None:
-    """Show the map, the run as it goes, and in the end up to so many frames of it."""
+def evolve(plan: Plan, drawn: Map | None, is_watched: bool, line: Line) -> None:
+    """Show the map, the run as it goes, and in the end its earlier generations."""
     film, ending = Film(plan), threading.Lock()
-    redraw_at = perf_counter() + FIRST_PICTURE if frames > FEW_FRAMES else inf
+    redraw_at = perf_counter() + FIRST_PICTURE if is_watched else inf
     if not drawn:
         drawn = Map(plan.setup)
         line.tell(map=drawn)
-    if plan.setup.world.exact:
-        line.tell(doing="Finding the exact answer…")
-        _ = plan.setup.optimum
-        line.tell(doing="Running…")
+    _ = plan.setup.exact
 
     def show(**news: Any) -> float:
         began, last = perf_counter(), film.frames[-1]
-        line.tell(picture=film.picture(drawn, [film.frame(drawn, last)]))
-        line.tell(kept=Kept(last), **news)
+        bare = replace(last, problem=None, recipe=None)  # type: ignore[arg-type]  # The lab has both.
+        line.tell(picture=film.picture(drawn, [last]), last=bare, **news)
         return perf_counter() - began
 
     def wrap_up() -> None:
         with ending:
             if film.frames and line.order != DROP:
-                pace = show(is_done=True, doing="")
-                chosen = film.some(max(FEW_FRAMES, min(frames, int(FILMING / pace))))
-                shown = [film.frame(drawn, each) for each in chosen if line.order != DROP]
-                line.tell(picture=film.picture(drawn, shown))
+                count = min(MAX_FRAMES, int(FILMING / show(is_done=True, doing=""))) * is_watched
+                chosen = spread(film.frames, max(FEW_FRAMES, count))
+                line.tell(picture=film.picture(drawn, (each for each in chosen if line.order != DROP)))
 
     line.wrap_up = wrap_up
     for generation in generations(plan.setup.problem, plan.recipe, seed=plan.seed):
@@ -117,46 +85,45 @@ def evolve(plan: Plan, drawn: Map | None, frames: int, line: Line) -> None:
     wrap_up()
 
 
-def repeat(plan: Plan, seeds: list[int], trials: list[Trial], pinned: list[Trial], seconds: float, line: Line) -> None:
-    """Add runs with these seeds for a moment, and tally them. A run that goes on past `seconds` is given up."""
+def repeat(plan: Plan, seeds: list[int], trials: list[Trial], pinned: list[Trial], patience: float, line: Line) -> None:
+    """Add runs with the next seeds for a moment, and tally them. A run that outlasts the patience is given up."""
     began, setup, trials = perf_counter(), plan.setup, trials.copy()
-    for seed in seeds:
+    for seed in seeds[len(trials) :]:
         film = Film(plan)
         for last in generations(setup.problem, plan.recipe, seed=seed):
             film.add(last)
-            if line.order or perf_counter() > began + seconds:
+            if line.order or perf_counter() > began + patience:
                 break
-        if not last.stop_reason:
+        if last.stop_reason:
+            (best, cost), chart = film.best(last), film.chart()
+            gap = inf if setup.ask("failure", best) else setup.gap(cost)
+            trials.append(Trial(seed, row_of(last), gap, chart["numbers"], chart["curves"]["best"]))
+        if not last.stop_reason or perf_counter() > began + REDRAW:
             break
-        gap = inf if setup.failure(last.best) else setup.gap(film.cost(last))
-        numbers = [frame.number for frame in film.frames]
-        trials.append(Trial(seed, row_of(last), gap, numbers, film.curves()[1]["best"]))
-        if perf_counter() > began + REDRAW:
-            break
-    if trials and line.order != DROP:
-        line.tell(trials=trials, tally=tally(setup, trials, pinned), doing="")
+    patience -= perf_counter() - began
+    if line.order != DROP:
+        line.tell(trials=trials, tally=trials and tally(setup, trials, pinned), patience=patience, doing="")
 
 
 def step(plan: Plan, number: int, line: Line) -> None:
     stage = Stage((1, 1), dpi=100)
     stage.figure.clear()
     breeding(plan.setup.problem, plan.recipe, seed=plan.seed, generation=number, figure=stage.figure)
-    stage.canvas.draw()
-    line.tell(bred=data_url(stage.picture()))
+    line.tell(bred=picture_url(stage), doing="")
 
 
-def paint(drawn: Map, picture: dict[str, Any], tallied: dict[str, Any] | None, line: Line) -> None:
-    line.tell(still=still(drawn, picture, tallied))
+def paint(plan: Plan, last: Result, picture: Settings, band: Any, line: Line) -> None:
+    line.tell(still=Film(plan).still(last, picture, band))
 
 
-def attempt(task: Task, line: Line) -> None:
+def attempt(task: Callable[[Line], None], line: Line) -> None:
     try:
         task(line)
     except (Exception, SystemExit) as error:  # Jupyter would show nothing of it.
         line.tell(failure=error, stack=_places(traceback.walk_tb(error.__traceback__)))
 
 
-def _places(frames: Any) -> list[tuple[str, int, str]]:
+def _places(frames: Any) -> list[Any]:
     return [(frame.f_code.co_filename, number, frame.f_code.co_name) for frame, number in frames]
 
 
@@ -166,93 +133,95 @@ class Run:
 
     plan: Plan
     seeds: list[int]
-    map: Map | None = None
-    listener: Callable[["Run", Mapping[str, Any]], None] | None = None  # A live lab, which is told all news.
+    pinned: list[Trial]
+    map: Any = None
+    listener: Part = None  # A live lab's, which is called after all news.
     trials: list[Trial] = field(default_factory=list)
-    tally: dict[str, Any] | None = None
-    pinned: "Run | None" = None
     patience: float = PATIENCE  # The seconds left for more seeds.
-    least: int = 0  # The seeds to run however long they take.
     step: int | None = None  # The generation whose breeding is still to be shown.
-    wants_still: bool = False
+    wants_still = is_done = is_busy = False
+    tally: Any = None
+    picture: Any = None
+    last: Any = None
+    error: Any = None  # What ended the run itself; `failure` may come from any task.
+    failure: Any = None
+    stack: Any = ()  # Where a task failed or was stuck.
+    doing, bred, still = "Running…", "", ""
 
     def __post_init__(self) -> None:
         self.line = Line(self.hear)
-        self.picture: Any = None
-        self.kept: Kept | None = None
-        self.is_done = False
-        self.error: BaseException | None = None  # What ended the run itself; `failure` may come from any task.
-        self.failure: BaseException | None = None
-        self.stack: list[tuple[str, int, str]] = []  # Where a task failed or was stuck.
-        self.doing, self.still = "Running…", ""
 
     def hear(self, **news: Any) -> None:
+        if news.get("failure") and not self.is_done:
+            news |= {"error": news["failure"], "is_done": True}
         vars(self).update(news)
-        if "failure" in news and not self.is_done:
-            self.error, self.is_done = self.failure, True
         if self.listener:
-            self.listener(self, news)
+            self.listener(self)
 
-    def advance(self, do: Callable[[Task, Line], None] = attempt) -> bool:
+    def advance(self, do: Callable[..., None] = attempt) -> bool:
         """Do the next task, and say whether there was one."""
-        done, began = len(self.trials), perf_counter()
-        if self.line.order or self.failure or self.error:
+        if self.line.order or self.failure:
             return False
         if not self.is_done:
-            do(partial(evolve, self.plan, self.map, MAX_FRAMES if self.listener else FEW_FRAMES), self.line)
-        elif self.step:
-            number, self.step = self.step, None
-            do(partial(step, self.plan, number), self.line)
-        elif done < len(self.seeds) and (self.patience > 0 or done < self.least):
-            pinned = self.pinned.trials if self.pinned and self.pinned.trials is not self.trials else []
-            seconds = inf if done < self.least else self.patience
-            do(partial(repeat, self.plan, self.seeds[done:], self.trials, pinned, seconds), self.line)
-            self.patience -= perf_counter() - began
-        elif self.wants_still and self.map and self.picture:
+            task = partial(evolve, self.plan, self.map, bool(self.listener))
+        elif self.step and self.last:
+            task, self.step = partial(step, self.plan, self.step), None
+        elif len(self.trials) < len(self.seeds) and self.patience > 0:
+            task = partial(repeat, self.plan, self.seeds, self.trials, self.pinned, self.patience)
+        elif self.wants_still and self.last:
             self.wants_still = False
-            do(partial(paint, self.map, self.picture, self.tally), self.line)
+            task = partial(paint, self.plan, self.result(), self.picture, self.tally and self.tally["band"])
         else:
             return False
+        do(task, self.line)
         return True
 
-    def finish(self) -> None:
-        while self.advance():
-            pass
+    def result(self) -> Any:
+        return self.last and replace(self.last, problem=self.plan.setup.problem, recipe=self.plan.recipe)
 
-    def map_for(self, setup: Setup) -> Map | None:
+    def map_for(self, setup: Setup) -> Any:
         """This run's map, if it serves for other settings too."""
-        return self.map if {*self.plan.setup.changes(setup.settings)} <= {*setup.world.undrawn} else None
+        return self.map if self.plan.setup.changes(setup.settings) <= {*setup.world.undrawn} else None
+
+    def place(self) -> str:
+        """The innermost place in the stack that is neither ours nor a library's, in words; empty if there is none."""
+        others = "<", os.path.dirname(os.__file__), str(Path(__file__).parents[1])
+        for file, number, name in reversed(self.stack):
+            if not file.startswith(others) and "-packages" not in file:
+                where = "its cell" if "ipykernel" in file else Path(file).name
+                return f" in {name}, line {number} of {where}: {linecache.getline(file, number).strip()}"
+        return ""
 
 
-def record(first: Run, stops: Mapping[str, list[float]], seconds: float) -> str:
-    """The runs around `first`, for a page with no kernel, as gzipped JSON in base64.
+# The runs that a report plays without a kernel.
 
-    Every combination of the stops is run if the seconds allow each ten seeds; if not, one slider moves at a time.
+
+def record(first: Run, paper: Settings, seconds: float, reported: str) -> str:
+    """The runs around `first`, as gzipped JSON in base64.
+
+    Every combination of the sliders' stops is run if the seconds allow each ten seeds; if not, one moves at a time.
     """
-    plan, runs, maps = first.plan, {}, [first]
-    world, start = plan.setup.world, {name: plan.values[name] for name in stops}
-    pace = min((trial.row["seconds"] for trial in first.trials), default=inf)
+    plan, runs, drawn = first.plan, {}, {id(first.map): first}
+    names = dict.fromkeys(["population", "mutation_rate", "delay_weight", *plan.setup.world.sliders])
+    start = dict([(name, plan.values[name]) for name in names if name in plan.values][:3])
+    stops = {name: _stops(plan, name, paper.get(name, value)) for name, value in start.items()}
     choices = [dict(zip(stops, values, strict=True)) for values in product(*stops.values())]
-    if 10 * pace * len(choices) > seconds:
+    if 10 * min((trial.row["seconds"] for trial in first.trials), default=inf) * len(choices) > seconds:
         choices = [values for values in choices if len(values.items() - start.items()) <= 1]
     for values in choices:
-        run = first
-        if values != start:
-            setup = Setup(world, {name: values.get(name, value) for name, value in plan.setup.settings.items()})
-            drawn = next(filter(None, (each.map_for(setup) for each in maps)), None)
-            try:
-                moved = replace(plan, setup=setup, recipe=turned(plan.recipe, values))
-            except ValueError:  # The recipe cannot take these values.
-                continue
-            run = Run(moved, first.seeds, drawn, patience=seconds / len(choices), least=2 * (pace < seconds / 2))
-            run.finish()
-            if run.map and not drawn:
-                maps.append(run)
-        place = next((place for place, each in enumerate(maps) if each.map is run.map), 0)
-        words = str(run.error or "")
-        runs[to_json([stops[name].index(values[name]) for name in stops])] = [place, run.picture, run.tally, words]
+        with suppress(ValueError):  # The recipe cannot take these values.
+            run, moved = first, plan.moved(values)
+            if values != start:
+                known = next(filter(None, (each.map_for(moved.setup) for each in drawn.values())), None)
+                run = Run(moved, first.seeds, [], known, patience=seconds / len(choices))
+                while run.advance():
+                    pass
+            drawn.setdefault(id(run.map), run)
+            key = ",".join(str(stops[name].index(value)) for name, value in values.items())
+            runs[key] = [[*drawn].index(id(run.map)), run.picture, run.tally, str(run.error or "")]
     sliders = [[plan.slider(name).label, values, values.index(start[name])] for name, values in stops.items()]
-    data = {"sliders": sliders, "maps": [each.map and each.map.shown for each in maps], "runs": runs}
+    maps = [run.map and run.map.shown for run in drawn.values()]
+    data = {"sliders": sliders, "maps": maps, "runs": runs, "reported": reported}
     for _ in range(4):  # Halve the frames until it is small enough, or only the last is left.
         packed = base64.b64encode(gzip.compress(to_json(data).encode(), 6, mtime=0)).decode()
         if len(packed) <= MAX_RECORDING:
@@ -263,13 +232,21 @@ def record(first: Run, stops: Mapping[str, list[float]], seconds: float) -> str:
     return packed
 
 
+def _stops(plan: Plan, name: str, papers: float) -> list[float]:
+    """Three values for a slider: the present one, the paper's, and others."""
+    value, (_, low, high, step, _) = plan.values[name], plan.slider(name)
+    others = {"population": [max(4, value * 2 // 5), 2 * value], "mutation_rate": [min(1, 5 * value), 0, 0.01]}
+    across = [low + step * round(share * (high - low) / step) for share in (0.25, 1, 0)]
+    return sorted([*dict.fromkeys([value, papers, *(round(each, 9) for each in others.get(name, []) + across)])][:3])
+
+
 # The worker. A thread could not be ended inside compiled code, nor safely anywhere else.
+
+_SPARE: list["Worker"] = []  # One is kept warm, as it takes seconds to start.
 
 
 class Worker:
-    """A process that does one task at a time. One is kept warm, as it takes seconds to start."""
-
-    spare: list["Worker"] = []
+    """A process that does one task at a time."""
 
     def __init__(self) -> None:
         context = get_context("loky")  # It starts afresh, and needs no `__main__` guard.
@@ -277,13 +254,11 @@ class Worker:
         self.process = context.Process(target=_serve, args=[theirs], daemon=True)
         self.process.start()
         theirs.close()
-        self.is_starting = True
+        self.is_ready = False
 
     def do(self, packed: bytes, line: Line) -> bool:
         """Pass on the task's news and the line's orders. Say whether the task ended within its grace."""
-        if self.is_starting:
-            line.tell(doing="Starting…")
-            self.is_starting = self.pipe.recv()
+        self.is_ready = self.is_ready or self.pipe.recv()
         self.pipe.send((packed, os.getcwd(), sys.path))
         order, deadline = "", inf
         while perf_counter() < deadline:
@@ -291,7 +266,7 @@ class Worker:
                 order, deadline = line.order, perf_counter() + GRACE
                 self.pipe.send(order)
             if self.pipe.poll(0.002):
-                news = pickle.loads(self.pipe.recv_bytes())
+                news = self.pipe.recv()
                 if not news:
                     return True
                 if "is_loading" in news and order == DROP:  # The next worker would have to begin it again.
@@ -301,24 +276,24 @@ class Worker:
 
 
 def warm_up() -> None:
-    if not Worker.spare:
-        Worker.spare.append(Worker())
+    if not _SPARE:
+        _SPARE.append(Worker())
 
 
-def in_worker(task: Task, line: Line) -> None:
+def in_worker(task: Callable[[Line], None], line: Line) -> None:
     try:
         packed = pack(task)
     except Exception:  # It holds an open file or a connection, and so can run only here.
         return attempt(task, line)
     try:
-        worker = Worker.spare.pop()
+        worker = _SPARE.pop()
     except IndexError:
         worker = Worker()
     try:
-        if worker.do(packed, line) and not Worker.spare:
-            return Worker.spare.append(worker)
+        if worker.do(packed, line) and not _SPARE:
+            return _SPARE.append(worker)
     except (EOFError, OSError):
-        line.tell(failure=OSError("The run's process has died, perhaps for lack of memory. Move a slider to try again."))
+        line.tell(failure=OSError("The run's process has died, perhaps for lack of memory."))
     except Exception as error:  # Some news could not be unpacked.
         line.tell(failure=error)
     worker.process.terminate()
@@ -331,22 +306,23 @@ def _serve(pipe: Any) -> None:
     sending = threading.Lock()
 
     def tell(**news: Any) -> None:
-        packed = pack(news)
         with sending:
-            pipe.send_bytes(packed)
+            pipe.send_bytes(pack(news))
 
     def work(packed: bytes, folder: str, path: list[str], line: Line) -> None:
         os.chdir(folder)
         sys.path[:] = path
         attempt(lambda line: pickle.loads(packed)(line), line)
-        tell()
+        with looking:  # So that this is the task's last news.
+            tell()
 
-    line, thread = Line(tell), threading.Thread()
+    line, thread, looking = Line(tell), threading.Thread(), threading.Lock()
     with suppress(EOFError, OSError):  # The notebook has gone.
-        pipe.send(False)
+        pipe.send(True)
         while True:
             if not pipe.poll(REDRAW):
-                _look_in(thread, line)
+                with looking:
+                    _look_in(thread, line)
             elif isinstance(message := pipe.recv(), str):
                 line.order = message
             else:
@@ -360,12 +336,12 @@ def _look_in(thread: threading.Thread, line: Line) -> None:
     """Say that a task is compiling; or, if it has been told to stop, where it is and what it has so far."""
     frame = sys._current_frames().get(thread.ident or 0)
     stack = _places(traceback.walk_stack(frame))[::-1] if frame else []
-    files = " ".join(file for file, _, _ in stack)
-    if re.search(r"numba.core.compiler\.py", files):
+    if re.search(r"numba\W+core\W+compiler\.py", str(stack)):
         line.tell(is_loading=True, doing="Compiling the solver. This happens only once.")
-    elif re.search(r"numba.core|importlib", files):
+    elif re.search(r"numba\W+core|importlib", str(stack)):
         line.tell(is_loading=True)
     elif stack and line.order == STOP:
         line.order = "stuck"
         line.tell(stack=stack)
-        line.wrap_up()
+        if line.wrap_up:
+            line.wrap_up()

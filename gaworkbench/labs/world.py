@@ -6,26 +6,25 @@ import json
 import pickle
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from matplotlib.axes import Axes
-from numpy.typing import ArrayLike, NDArray
 
+from gaworkbench._checks import describe
 from gaworkbench._files import read_text
+from gaworkbench._paths import Floats
 from gaworkbench._workers import pack
-from gaworkbench.ga import GA, describe
+from gaworkbench.ga import GA
 from gaworkbench.operators.selection import tournament
 from gaworkbench.operators.survival import elitism
 
 Settings: TypeAlias = Mapping[str, Any]
-Stroke: TypeAlias = NDArray[np.float64]  # (n, 2) points without gaps, from press to release, in the map's x and y.
-
-MAX_CODE = 2000  # Characters. Code for a problem that is any longer is no help to a reader.
+Stroke: TypeAlias = Floats  # (n, 2) points without gaps, from press to release, in the map's x and y.
+Part: TypeAlias = Callable[..., Any] | None
 
 
 class Slider(NamedTuple):
@@ -38,7 +37,7 @@ class Slider(NamedTuple):
     low: float
     high: float
     step: float
-    matters: Callable[[Settings], object] | None = None
+    matters: Part = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +62,8 @@ class World:
     image : (problem, solution) -> 2-D array, optional
         A picture of the best solution, for a world without `line`.
     exact : (problem) -> solution or its cost, optional
+    typical : (problem, solution) -> what stands for it, optional
+        For a solution that acts by chance: one typical outcome of the best, which `line`, `cost` and `failure` get.
     cost : (problem, solution) -> float, optional
         What the figures and the chart show, under `cost_name`, in place of the cost that the GA minimises.
     failure : (problem, solution) -> str, optional
@@ -93,26 +94,27 @@ class World:
     settings: Settings
     recipes: Mapping[str, GA]
     sliders: Mapping[str, Slider] = field(default_factory=dict)
-    draw: Callable[[Settings, Axes], object] | None = None
-    line: Callable[[Any, Any], ArrayLike] | None = None
-    image: Callable[[Any, Any], ArrayLike] | None = None
-    exact: Callable[[Any], Any] | None = None
+    draw: Part = None
+    line: Part = None
+    image: Part = None
+    exact: Part = None
     exact_name: str = "exact"
-    cost: Callable[[Any, Any], float] | None = None
+    typical: Part = None
+    cost: Part = None
     cost_name: str = "Cost"
-    failure: Callable[[Any, Any], str] | None = None
-    tools: Mapping[str, Callable[[Settings, Stroke], Settings]] = field(default_factory=dict)
-    paints: Mapping[str, str] = field(default_factory=dict)
-    code: Callable[[Settings], str | None] | None = None
-    recipe_code: Mapping[str, str] = field(default_factory=dict)
-    save: Callable[[Settings, Path], object] | None = None
-    read: Callable[[Path], Settings] | None = None
+    failure: Part = None
+    tools: Settings = field(default_factory=dict)
+    paints: Settings = field(default_factory=dict)
+    code: Part = None
+    recipe_code: Settings = field(default_factory=dict)
+    save: Part = None
+    read: Part = None
     opener: str = "labs.Lab(world, saved="
     file_name: str = "my_map.txt"
     max_population: int = 200
-    about: Callable[[Settings], str] | None = None
+    about: Part = None
     undrawn: Collection[str] = ()
-    drying: Callable[[Any], int] | None = None
+    drying: Part = None
 
     def __post_init__(self) -> None:
         check_recipes(self.recipes)
@@ -124,8 +126,8 @@ class World:
                 )
 
 
-def check_recipes(recipes: Mapping[str, GA]) -> None:
-    if not isinstance(recipes, Mapping) or {type(each) for each in recipes.values()} != {GA}:
+def check_recipes(recipes: Settings) -> None:
+    if not isinstance(recipes, Mapping) or {*map(type, recipes.values())} != {GA}:
         raise ValueError("recipes is a dict of one or more gw.GA by label, such as {'mine': my_recipe}.")
 
 
@@ -153,24 +155,24 @@ def knobs(recipe: GA) -> dict[str, Any]:
         values["crossover_rate"] = recipe.crossover_rate
     for name, (role, make, argument) in _OPERATORS.items():
         part = getattr(recipe, role)
-        if isinstance(part, partial) and part.func is make().func:
+        if getattr(part, "func", None) is make().func:
             values[name] = part.keywords[argument]
     return values
 
 
 def _reads_rate(operator: Any, place: int) -> bool:
-    """Whether an operator's code mentions the parameter in that place. Code that cannot be read is taken to."""
+    """Whether an operator's code loads the parameter in that place. Code that cannot be read is taken to."""
     try:
         rate = list(inspect.signature(operator, follow_wrapped=False).parameters)[place]
-        return rate in _names_read(getattr(operator, "func", operator).__code__)
+        return rate in _names_loaded(getattr(operator, "func", operator).__code__)
     except (AttributeError, IndexError, ValueError):
         return True
 
 
 @lru_cache
-def _names_read(code: Any) -> set[str]:
-    loads = (step.argrepr for step in dis.get_instructions(code) if "LOAD" in step.opname)
-    return {name for names in loads for name in names.split(", ")}  # Since Python 3.13 a step may load two.
+def _names_loaded(code: Any) -> list[str]:
+    """Since Python 3.13 a step may load two."""
+    return ", ".join(step.argrepr for step in dis.get_instructions(code) if "LOAD" in step.opname).split(", ")
 
 
 def turned(recipe: GA, values: Settings) -> GA:
@@ -214,33 +216,33 @@ class Setup(PackedOnce):
 
     @cached_property
     def exact(self) -> Any:
-        return self.world.exact and self.world.exact(self.problem)
+        return self.ask("exact")
 
     @cached_property
-    def optimum(self) -> float | None:
-        if self.exact is None or isinstance(self.exact, Real):
-            return self.exact and float(self.exact)
-        return self.cost(self.exact)
+    def optimum(self) -> Any:
+        return self.exact if isinstance(self.exact, Real | None) else self.cost(self.exact)
+
+    def ask(self, name: str, *solution: Any, default: Any = None) -> Any:
+        """Call one of the world's optional parts on the problem."""
+        part = getattr(self.world, name)
+        return part(self.problem, *solution) if part else default
 
     def cost(self, solution: Any) -> float:
-        return float(np.ravel(self.world.cost(self.problem, solution) if self.world.cost else solution.cost)[0])
-
-    def failure(self, solution: Any) -> str:
-        return self.world.failure(self.problem, solution) if self.world.failure else ""
+        return float(np.ravel(self.ask("cost", solution) if self.world.cost else solution.cost)[0])
 
     def gap(self, cost: float) -> float:
         """The excess over the optimum as a share of it, or as it is if that is 0; without an optimum, the cost."""
         return cost if self.optimum is None else round((cost - self.optimum) / (abs(self.optimum) or 1), 9) + 0
 
-    def changes(self, settings: Settings) -> list[str]:
+    def changes(self, settings: Settings) -> set[str]:
         """The names of the settings that these would change."""
-        return [name for name, value in settings.items() if not _is_same(value, self.settings[name])]
+        return {name for name, value in settings.items() if not _is_same(value, self.settings[name])}
 
 
 def _is_same(one: Any, other: Any) -> bool:
     try:
-        return one is other or np.array_equal(one, other)
-    except ValueError:  # Objects whose == compares arrays.
+        return one is other or np.array_equal(one, other) or bool(one == other)
+    except ValueError:  # Arrays that differ.
         return False
 
 
@@ -263,30 +265,32 @@ class Plan(PackedOnce):
     def slider(self, name: str) -> Slider:
         return self.setup.world.sliders.get(name) or KNOBS[name]
 
+    def moved(self, values: Settings) -> "Plan":
+        settings = {name: values.get(name, value) for name, value in self.setup.settings.items()}
+        return replace(self, setup=Setup(self.setup.world, settings), recipe=turned(self.recipe, values))
+
     def words(self) -> list[str]:
-        """The recipe and each slider, such as "population 50"."""
-        labels = ((self.slider(name).label, value) for name, value in self.values.items())
-        return [self.label, *(f"{label[:1].lower()}{label[1:]} {value:g}" for label, value in labels)]
+        """The recipe, each slider and the seed, such as "population 50"."""
+        sliders = (f"{self.slider(name).label.lower()} {value:g}" for name, value in self.values.items())
+        return [self.label, *sliders, f"seed {self.seed}"]
 
     def code(self, lab: str, last: int | None) -> str:
         """Python that repeats the run, up to generation `last` if given. What has no name is taken from the lab."""
         world = self.setup.world
-        problem = world.code and world.code(self.setup.settings)
-        if not problem or len(problem) > MAX_CODE:
-            problem = f"problem = {lab}.problem"
+        problem = (world.code and world.code(self.setup.settings)) or f"problem = {lab}.problem"
         original = world.recipes[self.label]
-        source = world.recipe_code.get(self.label) or name_of(original)
-        changes = [
-            f"{name}={'gw.operators.' * isinstance(part, partial)}{describe(part)}"
+        recipe = world.recipe_code.get(self.label) or name_of(original)
+        changes = ", ".join(
+            f"{name}={'gw.operators.' * callable(part)}{describe(part)}"
             for name, part in vars(self.recipe).items()
             if part != getattr(original, name)
-        ]
-        recipe = source + f".replace({', '.join(changes)})" * bool(changes) if source else f"{lab}.recipe"
+        )
+        recipe = recipe + (changes and f".replace({changes})") if recipe else f"{lab}.recipe"
         result = f"result = gw.evolve(problem, recipe, seed={self.seed})"
         if last is not None:
-            unhurried = ".replace(max_seconds=1e9)" * bool(self.recipe.max_seconds)
+            recipe += ".replace(max_seconds=1e9)" * bool(self.recipe.max_seconds)
             result = (
-                f"steps = gw.generations(problem, recipe{unhurried}, seed={self.seed})\n"
+                f"steps = gw.generations(problem, recipe, seed={self.seed})\n"
                 f"result = next(step for step in steps if step.number == {last})"
             )
         return f"import gaworkbench as gw\n{problem}\nrecipe = {recipe}\n{result}\nprint(result)\n"
@@ -318,7 +322,7 @@ def read_sliders(file: Path) -> Saved:
         recipes = {parts["label"]: parts["knobs"]} if parts["format"] == 1 else parts["recipes"]
         if parts["format"] <= 2:
             moved = {label: dict(values) for label, values in recipes.items()}
-            return Saved(dict(parts["settings"]), str(parts["label"]), moved, parts["seed"])
+            return Saved(dict(parts["settings"]), parts["label"], moved, parts["seed"])
     except (ValueError, TypeError, KeyError, AttributeError):
         pass
     raise ValueError(f"{file.name} is damaged, or is from a later gaworkbench. Delete it to open the map alone.")
