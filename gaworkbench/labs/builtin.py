@@ -4,7 +4,7 @@ Each takes a problem, a map, a file or nothing. Its options are those of `Lab`; 
 world's `read`.
 """
 
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from functools import partial
 from inspect import signature
 from os import PathLike, fspath
@@ -143,7 +143,7 @@ def routes(problem: Any = None, **options: Any) -> Lab:
     drawing = networks.Drawing(graph, rules["weight"])
     saved = ["start", "goal", "delayed", "delay_weight"]
     if not opening.is_problem:
-        rules |= {"start": [*graph][0], "goal": [*graph][-1]}
+        rules |= {"start": next(iter(graph)), "goal": [*graph][-1]}
         rules |= {name: graph.graph[name] for name in saved if name in graph.graph}
 
     def save(settings: Settings, path: Path) -> None:
@@ -228,12 +228,16 @@ def slime(problem: Any = None, **options: Any) -> Lab:
         line=lambda problem, each: (_walk(problem, each, 0) if hasattr(each, "walk") else each).cells,
         exact=lambda problem: slime_world.shortest_walk(problem.mazes[0], delay_weight=problem.delay_weight),
         exact_name="shortest walk",
-        cost=lambda problem, walk: walk.length + BUMP_COST * walk.bumps,  # Beside the exit's reward any gap looks small.
+        cost=lambda problem, walk: (
+            walk.length + BUMP_COST * walk.bumps
+        ),  # Beside the exit's reward any gap looks small.
         cost_name=f"Moves and bumps (median of {WALKS} walks)",
         failure=lambda problem, walk: "" if walk.solved else f"The best slime is lost in most of {WALKS} walks.",
         tools=mouse.MAZE_TOOLS,
         paints=mouse.PAINTS,
-        save=lambda now, path: write_drawing(Drawing(~now["walls"], now["delayed"], now["start"], [*now["goals"]]), path),
+        save=lambda now, path: write_drawing(
+            Drawing(~now["walls"], now["delayed"], now["start"], [*now["goals"]]), path
+        ),
         file_name="my_maze.txt",
         drying=lambda problem: problem.drying_time,
     )

@@ -25,8 +25,20 @@ from gaworkbench._workers import fingerprint
 from gaworkbench.ga import GA, Result
 from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE, View
 from gaworkbench.labs.running import DROP, PATIENCE, STOP, Run, in_worker, record, warm_up
-from gaworkbench.labs.world import KNOBS, Plan, Saved, Settings, Setup, World
-from gaworkbench.labs.world import check_recipes, knobs, name_of, read_sliders, sliders_file, turned
+from gaworkbench.labs.world import (
+    KNOBS,
+    Plan,
+    Saved,
+    Settings,
+    Setup,
+    World,
+    check_recipes,
+    knobs,
+    name_of,
+    read_sliders,
+    sliders_file,
+    turned,
+)
 from gaworkbench.study.sweeps import Job, seeds, table
 
 # A live lab hides its still picture. Where the widget's model is gone, the picture hides the widget's error.
@@ -110,8 +122,10 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             if sliders_file(file).exists():
                 kept, self._files = read_sliders(sliders_file(file)), {file}
             settings |= {name: kept.settings[name] for name in kept.settings.keys() & settings} | world.read(file)
-        if lost := {kept.label or None, *kept.recipes} - {None, *world.recipes}:
-            warnings.warn(f"{saved} was saved with the recipes {sorted(lost)}. Pass recipes= to have them.", stacklevel=2)
+        if lost := {kept.label, *kept.recipes} - {None, *world.recipes}:
+            warnings.warn(
+                f"{saved} was saved with the recipes {sorted(lost)}. Pass recipes= to have them.", stacklevel=2
+            )
         offered = recipes or world.recipes
         self._label = recipe or (kept.label if kept.label in offered else next(iter(offered)))
         self._setup = Setup(world, settings)
@@ -207,7 +221,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._files.add(file)
         if self._world.read:
             plain = {name: value for name, value in self.settings.items() if isinstance(value, int | float | str)}
-            parts = Saved(plain, self._label, self._moved, self._seed.value)._asdict()
+            parts = vars(Saved(plain, self._label, self._moved, self._seed.value))
             save(sliders_file(file), json.dumps({"format": 2} | parts, indent=1, default=float))
 
     def close(self) -> None:

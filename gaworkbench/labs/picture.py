@@ -62,7 +62,9 @@ def _stage(setup: Setup, width: float) -> Stage:
         for role in ["population", "best", "exact"][: 3 if world.exact else 2]:
             ax.plot([], label=plain(world.exact_name) if role == "exact" else role, **STYLES[role])
         place = WIDTH / width / 2, 0
-        ax.legend(loc="lower center", bbox_to_anchor=place, bbox_transform=stage.figure.transFigure, ncols=4, frameon=False)
+        ax.legend(
+            loc="lower center", bbox_to_anchor=place, bbox_transform=stage.figure.transFigure, ncols=4, frameon=False
+        )
     else:
         words = "the best so far" if world.image else "the population's genes, best at the top (darker is higher)"
         ax.set(xticks=[], yticks=[], frame_on=False, xlabel=words)
@@ -173,7 +175,7 @@ class Film:
         return {role: [self.setup.ask("line", each) for each in some] for role, some in solutions.items()}
 
     def image(self, generation: Result) -> Any:
-        """The colours that stand in for lines: the world's picture of the best, or else the genes if they are numbers."""
+        """In place of lines: the world's picture of the best, or else the genes if they are numbers."""
         genomes = generation.population.genomes
         if self.world.line or not (self.world.image or genomes.dtype.kind in "biuf"):
             return None
@@ -206,7 +208,11 @@ class Film:
         verdict = f"gap {gap:{_gap_format(setup)}}" if gap else "gap 0% (optimal)"
         if gap < 0:
             verdict = "but nothing can beat an exact answer. Something is wrong with the cost or an operator"
-        return f"{failure} To beat: {exact}." if failure else f"{self.world.cost_name}: best {cost:.5g}, {exact}, {verdict}."
+        return (
+            f"{failure} To beat: {exact}."
+            if failure
+            else f"{self.world.cost_name}: best {cost:.5g}, {exact}, {verdict}."
+        )
 
     def still(self, last: Result, data: Settings, band: Any) -> str:
         """The last generation and the chart's data as one picture, for where there is no script."""
@@ -272,7 +278,9 @@ def tally(setup: Setup, trials: list[Trial], pinned: list[Trial]) -> dict[str, A
     numbers = np.linspace(0, max(trial.numbers[-1] for trial in trials), 40)
     curves = [np.interp(numbers, trial.numbers, trial.curve) for trial in trials]  # A run that has ended stays put.
     return {
-        "words": f"Of {len(gaps)} seeds: {'; '.join(figures)}." if len(gaps) > 1 else "One more seed is too few to tell.",
+        "words": f"Of {len(gaps)} seeds: {'; '.join(figures)}."
+        if len(gaps) > 1
+        else "One more seed is too few to tell.",
         "seeds": [trial.seed for trial in trials],
         "gaps": _rounded(gaps),
         "is_gap": setup.optimum is not None,

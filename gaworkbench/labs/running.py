@@ -185,7 +185,7 @@ class Run:
 
     def place(self) -> str:
         """The innermost place in the stack that is neither ours nor a library's, in words; empty if there is none."""
-        others = "<", os.path.dirname(os.__file__), str(Path(__file__).parents[1])
+        others = "<", str(Path(os.__file__).parent), str(Path(__file__).parents[1])
         for file, number, name in reversed(self.stack):
             if not file.startswith(others) and "-packages" not in file:
                 where = "its cell" if "ipykernel" in file else Path(file).name
@@ -259,7 +259,7 @@ class Worker:
     def do(self, packed: bytes, line: Line) -> bool:
         """Pass on the task's news and the line's orders. Say whether the task ended within its grace."""
         self.is_ready = self.is_ready or self.pipe.recv()
-        self.pipe.send((packed, os.getcwd(), sys.path))
+        self.pipe.send((packed, Path.cwd(), sys.path))
         order, deadline = "", inf
         while perf_counter() < deadline:
             if line.order not in ("", order):
@@ -309,7 +309,7 @@ def _serve(pipe: Any) -> None:
         with sending:
             pipe.send_bytes(pack(news))
 
-    def work(packed: bytes, folder: str, path: list[str], line: Line) -> None:
+    def work(packed: bytes, folder: Path, path: list[str], line: Line) -> None:
         os.chdir(folder)
         sys.path[:] = path
         attempt(lambda line: pickle.loads(packed)(line), line)

@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -305,10 +305,11 @@ def name_of(value: object) -> str:
 # The file beside a saved map that keeps the lab's sliders. Map formats have no room for them.
 
 
-class Saved(NamedTuple):
-    settings: dict[str, Any] = {}
-    label: str = ""
-    recipes: dict[str, dict[str, Any]] = {}  # The knobs that were moved, for each label.
+@dataclass
+class Saved:
+    settings: Settings = field(default_factory=dict)
+    label: Any = None
+    recipes: dict[str, Any] = field(default_factory=dict)  # The knobs that were moved, for each label.
     seed: int = 0
 
 

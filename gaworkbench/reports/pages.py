@@ -15,8 +15,7 @@ from nbconvert.filters import ansi2html
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from PIL import Image, ImageSequence
 
-from gaworkbench.labs.offline import RECORDED_SCRIPT, RECORDED_TYPE
-from gaworkbench.labs.picture import STYLE_SHEET
+from gaworkbench.labs.picture import RECORDED_SCRIPT, RECORDED_TYPE, STYLE_SHEET
 from gaworkbench.reports import folder
 from gaworkbench.reports.notebooks import has_tag, read_notebook
 from gaworkbench.study.claims import CLAIM_TYPE, FINDINGS_TYPE, TABLE_TYPE, Claim, html

@@ -20,7 +20,7 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
 import gaworkbench
-from gaworkbench.labs.offline import RECORD_VARIABLE
+from gaworkbench.labs.picture import RECORD_VARIABLE
 from gaworkbench.reports import folder, pages
 from gaworkbench.reports.notebooks import (
     assign_parameters,

@@ -14,7 +14,7 @@ from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
 from gaworkbench import labs, operators, routes
-from gaworkbench.labs.offline import RECORD_VARIABLE, RECORDED_TYPE
+from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE
 
 
 def toy_lab(recipe=ONES, **parts):
