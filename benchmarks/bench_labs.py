@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 
 from benchmarks.browser import LiveNotebook, chromium, find_chromium, jupyterlab, offline_page, write_lab_notebook
 from benchmarks.report import Skipped, report
@@ -22,7 +23,7 @@ def bench_sliders() -> None:
         for world in ("routes", "grids", "soccer", "slime"):
             notebook = write_lab_notebook(Path(folder), f"lab = labs.{world}()")
             live = LiveNotebook(offline_page(browser, []), address, notebook)
-            for recipe in live.value("list(lab._recipes)"):
+            for recipe in live.value("list(lab._world.recipes)"):
                 live.button(recipe).click()
                 live.page.wait_for_timeout(500)
                 live.settle()
@@ -34,4 +35,13 @@ def bench_sliders() -> None:
                 live.drag((20, 5))
                 painted = live.map.evaluate("(map) => map.painted")
                 report("A click to its painted cell", f"{painted:.1f} ms", "a frame", painted < 16)
+            if world == "routes":
+                live.button("Paper").click()
+                live.settle()
+                began = perf_counter()
+                live.handle("Population").press("ArrowRight")
+                live.page.wait_for_timeout(100)
+                live.lab.get_by_text("Of 100 seeds").wait_for()
+                seconds = perf_counter() - began
+                report("Lee's GA, from a key press to 100 seeds", f"{seconds:.2f} s", "1.5 s", seconds <= 1.5)
             live.close()

@@ -31,17 +31,17 @@ _TIME_NEXT_RUN = """(view) => {
     window.nextRun = new Promise((resolve) => document.addEventListener("keydown", () => {
         const [pressed, times] = [performance.now(), []];
         const before = view.ticket;
-        view.addEventListener("gw-shown", function note({detail: {name, value}}) {
-            if (name !== "run" || value.ticket === before) return;
+        view.addEventListener("gw-shown", function note({detail: state}) {
+            if (state.is_stale || state.ticket === before) return;
             times.push(performance.now() - pressed);
-            if (value.running) return;
+            if (!state.is_done) return;
             view.removeEventListener("gw-shown", note);
             resolve([times[0], times.at(-1)]);
         });
     }, {once: true, capture: true}));
 }"""
-_WATCH_TICKETS = """addEventListener("gw-shown", ({target, detail: {name, value}}) => {
-    if (name === "run" && value) target.ticket = value.ticket;
+_WATCH_TICKETS = """addEventListener("gw-shown", ({target, detail: state}) => {
+    if (state.is_done) target.ticket = state.ticket;
 })"""
 
 
@@ -163,6 +163,10 @@ class LiveNotebook:
             raise RuntimeError(f"{expression}: {answer['ename']}: {answer['evalue']}")
         return ast.literal_eval(ast.literal_eval(answer["data"]["text/plain"]))
 
+    def keep_busy(self, code: str) -> None:
+        """Start this code in the kernel, and do not wait for it."""
+        self.page.evaluate(f"(code) => void {_KERNEL}.requestExecute({{code}})", code)
+
     def handle(self, label: str) -> Locator:
         return self.lab.locator(".widget-slider", has_text=label).locator(".noUi-handle")
 
@@ -172,14 +176,14 @@ class LiveNotebook:
     @contextmanager
     def new_run(self) -> Iterator[None]:
         """After the block, wait until the run that it caused has ended and is shown."""
-        before = self.value("lab._session._ticket")
+        before = self.value("lab._ticket")
         yield
-        while self.value("lab._session._ticket") == before:
+        while self.value("lab._ticket") == before:
             self.page.wait_for_timeout(20)
         self.settle()
 
     def settle(self) -> None:
-        ticket = self.value("(lab.error, lab._session._ticket)[1]")
+        ticket = self.value("(lab.error, lab._ticket)[1]")
         expect(self.view).to_have_js_property("ticket", ticket, timeout=PATIENCE)
 
     def press(self, label: str, key: str) -> list[float]:
@@ -190,7 +194,7 @@ class LiveNotebook:
 
     def pixels(self, *points: tuple[float, float]) -> list[tuple[float, float]]:
         """Where points in the map's own coordinates lie in the window."""
-        on_map = self.value(f"lab._session.drawn.to_pixels.transform({list(points)}).tolist()")
+        on_map = self.value(f"lab._to_pixels.transform({list(points)}).tolist()")
         self.map.scroll_into_view_if_needed()
         box = self.map.bounding_box()
         assert box

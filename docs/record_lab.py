@@ -12,7 +12,9 @@ from gaworkbench.plot.style import animated_png
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser, jupyterlab(Path(folder)) as address:
-        live = LiveNotebook(offline_page(browser, []), address, write_lab_notebook(Path(folder), "lab = labs.grids()"))
+        live = LiveNotebook(
+            offline_page(browser, []), address, write_lab_notebook(Path(folder), "lab = labs.grids(recipe='Improved')")
+        )
         live.settle()
         pictures: list[Image.Image] = []
 

@@ -48,7 +48,7 @@ class Opening:
         part, *rules = signature(kind).parameters.values()
         self.defaults = {rule.name: rule.default for rule in rules}
         self.source = name_of(given)
-        if given in (None, ""):
+        if given is None:
             given, self.source = module.load(default), f"{self.name}.load({default!r})"
         elif isinstance(given, str | PathLike):
             ours = {*signature(Lab).parameters, *KNOBS, *self.defaults} - {"weight"}  # The name of a column.
@@ -70,22 +70,24 @@ class Opening:
     def build(self, **settings: Any) -> Any:
         return self.kind(self.edited(settings), **{name: settings[name] for name in self.rules})
 
-    def code(self, settings: Settings) -> str | None:
-        lines, edits = [f"from gaworkbench import {self.name}", f"level = {self.source}"], []
+    def code(self, settings: Settings) -> str:
+        lines, edits = [f"level = {self.source}"], []
         for name in self.parts:
             value, original = settings[name], getattr(self.level, name)
             if not isinstance(value, np.ndarray):
                 edits += [_arguments({name: value})] * (value != original)
             elif value.shape != original.shape:
-                return None
-            elif (flipped := np.argwhere(value != original)).size:
-                lines += [f"{name} = level.{name}.copy()", f"{name}{flipped.T.tolist()} ^= True"]
+                edits.append(f"{name}=lab.settings[{name!r}]")
+            elif (value != original).any():
+                flipped = np.argwhere(value != original).T.tolist()
+                lines += [f"{name} = level.{name}.copy()", f"{name}{flipped} ^= True"]
                 edits.append(f"{name}={name}")
         if edits:
             lines = ["from dataclasses import replace", *lines, f"level = replace(level, {', '.join(edits)})"]
         rules = _arguments({name: settings[name] for name in self.rules if settings[name] != self.defaults[name]})
         code = "\n".join([*lines, f"problem = {self.name}.{self.kind.__name__}(level{rules and ', '}{rules})"])
-        return code if self.source and len(code) < MAX_CODE else None
+        code = code if self.source and len(code) < MAX_CODE else "problem = lab.problem"
+        return f"from gaworkbench import {self.name}\n{code}"
 
     def lab(self, names: dict[str, str], **parts: Any) -> Lab:
         """`names` has the name that the world gives to each recipe, and `parts` are those of a `World`."""
@@ -200,7 +202,9 @@ def grids(problem: Any = None, **options: Any) -> Lab:
 
 def slime(problem: Any = None, **options: Any) -> Lab:
     """A lab on the marsh, or on your own problem, maze or file. Of several mazes it shows and edits the first."""
-    options.setdefault("reported", "The post reports a slime that walks the shortest way, after 100 generations.")
+    options.setdefault(
+        "reported", "The blog (2010) reports the shortest walk on each of two mazes, after 100 generations."
+    )
     begin, drawn = partial(Opening, slime_world, slime_world.MazeProblem, "marsh"), None
     try:
         opening = begin(problem, options)
@@ -212,7 +216,7 @@ def slime(problem: Any = None, **options: Any) -> Lab:
     opening.level, opening.parts = maze, _pick(maze, "walls", "delayed", "start", "goals")
     opening.extend("[0]" * opening.is_problem)
     if drawn:
-        opening.parts = {"walls": ~drawn.free} | _pick(drawn, "delayed", "start", "goals")
+        opening.parts = {"walls": ~drawn.free, "delayed": drawn.mud} | _pick(drawn, "start", "goals")
     if drawn or others:
         opening.source = ""
         opening.kind = lambda first, **rules: slime_world.MazeProblem([first, *others], **rules)
@@ -253,7 +257,7 @@ def _rank(walk: Any) -> tuple[bool, float]:
 
 def soccer(problem: Any = None, **options: Any) -> Lab:
     """A lab on midfield, or on your own path problem, scene or file. Drag, add and remove what is on the pitch."""
-    options.setdefault("reported", "Zhou and Wen (2017) report that their path GA converges within 300 generations.")
+    options.setdefault("reported", "Zhou and Wen (2017) report that fitness levels off by generation 300.")
     opening = Opening(soccer_world, soccer_world.PathProblem, "midfield", problem, options)
     opening.parts = _pick(check_type(opening.level, soccer_world.Scene), "start", "target", "obstacles", "delayed")
 

@@ -304,7 +304,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self.sliders = {}
         for name, slider in {**KNOBS, **world.sliders}.items():
             is_whole = all(isinstance(number, int) for number in (*slider[1:4], self.settings.get(name, 0)))
-            make = widgets.IntSlider if is_whole else partial(widgets.FloatSlider, readout_format=".4~f")
+            make = widgets.IntSlider if is_whole else partial(widgets.FloatSlider, readout_format=".4")
             self.sliders[name] = wired(make(description=slider.label), partial(self._on_slider, name))
         self._switch = wired(widgets.ToggleButtons(options=[*world.recipes], value=self._label), self._on_switch)
         self._seed = widgets.BoundedIntText(seed, max=max(seed, 2**53), description="Seed")

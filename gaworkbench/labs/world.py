@@ -4,6 +4,7 @@ import dis
 import inspect
 import json
 import pickle
+import re
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -277,7 +278,8 @@ class Plan(PackedOnce):
     def code(self, lab: str, last: int | None) -> str:
         """Python that repeats the run, up to generation `last` if given. What has no name is taken from the lab."""
         world = self.setup.world
-        problem = (world.code and world.code(self.setup.settings)) or f"problem = {lab}.problem"
+        problem = world.code(self.setup.settings) if world.code else "problem = lab.problem"
+        problem = re.sub(r"\blab(?=\.problem|\.settings)", lab, problem)
         original = world.recipes[self.label]
         recipe = world.recipe_code.get(self.label) or name_of(original)
         changes = ", ".join(
@@ -297,9 +299,9 @@ class Plan(PackedOnce):
 
 
 def name_of(value: object) -> str:
-    """The name that the notebook or script has for an object, if it has one."""
+    """The name that the notebook or script has for an object, if it has one. A cell's output has one such as _12."""
     names = vars(sys.modules["__main__"]).copy()
-    return next((name for name in names if names[name] is value and not name.startswith("_")), "")
+    return max((name for name in names if names[name] is value and not re.match(r"_(\D|$)", name)), default="")
 
 
 # The file beside a saved map that keeps the lab's sliders. Map formats have no room for them.

@@ -1,23 +1,26 @@
+"""What every lab does, without a reader: its work is then done when it is asked for, in this process."""
+
 import base64
 import gc
 import gzip
 import json
-import threading
-import time
+import subprocess
+import sys
 from contextlib import closing
 
 import matplotlib.pyplot as plt
-import numba
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
-from gaworkbench import labs, operators, routes
+from gaworkbench import grids, labs, operators, routes, slime, soccer
 from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE
 
 
-def toy_lab(recipe=ONES, **parts):
+def toy_lab(recipe=ONES, repeats=20, **parts):
     world = {
         "build": lambda bits: bits,
         "settings": {"bits": 30},
@@ -25,40 +28,120 @@ def toy_lab(recipe=ONES, **parts):
         "recipes": {"mine": recipe, "other": recipe.replace(population=8, mutation_rate=0.4)},
         "exact": lambda bits: operators.Solution(np.ones(bits), 0.0),
     }
-    return closing(labs.Lab(labs.World(**world | parts)))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    return closing(labs.Lab(labs.World(**world | parts), repeats=repeats))
 
 
 def words(lab):
-    """What the browser was last sent, once the run has ended."""
-    return lab.error or " ".join(json.loads(lab._controls.view.run)["frames"][-1]["words"])
+    return lab.error or " ".join(lab._run.picture["frames"][-1]["words"])
 
 
-ENDLESS = ONES.replace(max_generations=10**9)
+def shown(lab):
+    return {name for name, slider in lab.sliders.items() if slider.layout.display != "none"}
 
 
 def test_the_result_is_the_run_of_the_controls():
     with toy_lab() as lab:
         lab.sliders["population"].value, lab.sliders["mutation_rate"].value, lab.sliders["bits"].value = 12, 0.1, 50
-        lab._controls.seed.value = 4
+        lab._seed.value = 4
         expected = gw.evolve(50, ONES.replace(population=12, mutation_rate=0.1), seed=4)
         assert lab.result.history.equals(expected.history)
         assert f"best {expected.cost:g}, exact 0" in words(lab)
 
 
-def test_each_recipe_keeps_its_own_sliders():
+def test_the_runs_are_a_sweeps_and_the_figures_are_theirs():
+    with toy_lab(ONES.replace(max_generations=22)) as lab:
+        expected = gw.sweep({"lab": 30}, {"mine": lab.recipe}, repeats=20, seed=0, progress=False)
+        pd.testing.assert_frame_equal(lab.runs.drop(columns="seconds"), expected.drop(columns="seconds"))
+        hits = stats.binomtest(sum(expected.cost == 0), 20)
+        low, high = hits.proportion_ci(method="wilson")
+        assert 0 < hits.k < 20
+        assert f"{hits.statistic:.0%} ({low:.0%} to {high:.0%}) hit" in lab._run.tally["words"]
+        assert f"mean gap {expected.cost.mean():.5g} (" in lab._run.tally["words"]
+        worst = expected.loc[expected.cost.idxmax()]
+        lab._on_message({"seed": int(worst.seed)})
+        assert (lab.result.cost, len(lab._run.trials)) == (worst.cost, 20)
+
+
+def test_a_pinned_run_says_what_differs_and_whether_by_chance():
     with toy_lab() as lab:
-        lab.sliders["population"].value = 40
-        lab._controls.recipe.value = "other"
-        assert (lab.result.recipe.population, lab.sliders["mutation_rate"].value) == (8, 0.4)
-        lab._controls.recipe.value = "mine"
-        assert (lab.result.recipe.population, lab.sliders["mutation_rate"].value) == (40, 0.03)
+        assert lab.result and len(lab.runs)
+        lab._pin.value, lab._seed.value = True, 1
+        assert len(lab.runs) and "no more than chance" in lab._run.tally["versus"]
+        lab.sliders["population"].value = 4
+        assert len(lab.runs) and "higher, beyond chance" in lab._run.tally["versus"]
+        assert lab._view.pinned["words"].startswith("Pinned, with population 20, seed 0. Cost: best")
+
+
+def test_the_switch_keeps_the_population_and_the_steps_and_a_button_goes_back_to_the_paper():
+    lab = labs.routes(delay_weight=2)
+    rate = lab.sliders["mutation_rate"]
+    lab.sliders["population"].value, lab._switch.value = 12, "Improved"
+    assert lab.recipe == routes.IMPROVED.replace(population=12)
+    assert rate.step == 0.001
+    rate.value = 0.005
+    assert lab.recipe.mutation_rate == 0.005
+    lab._on_paper(None)
+    assert (lab.recipe, lab.problem.delay_weight) == (routes.PAPER, 1.5)
+
+
+def test_no_slider_is_shown_that_does_nothing():
+    always = routes.PAPER.replace(crossover=lambda problem, mothers, fathers, rate, rng: [m for m in mothers])  # noqa: C416
+    assert shown(labs.routes()) - shown(labs.routes(recipes={"mine": always})) == {"crossover_rate"}
+    lab = labs.grids(grids.Grid(np.ones((3, 3))))
+    for dry in lab, labs.slime(slime.generate(9, seed=0)), labs.soccer(soccer.Scene((0, 0), (30, 0))):
+        assert "delay_weight" not in shown(dry)
+    lab.edit(delayed=np.eye(3, dtype=bool))
+    assert "delay_weight" in shown(lab)
+
+
+def test_what_is_passed_wins_over_what_was_saved_and_that_over_the_default(tmp_path):
+    file, mine = tmp_path / "roads.graphml", {"mine": routes.PAPER.replace(max_generations=3)}
+    lab = labs.routes(recipes=mine, seed=7, delay_weight=2, population=9, mutation_rate=0.02)
+    lab._switch.value, lab.sliders["mutation_rate"].value = "Improved", 0.4
+    lab._switch.value, lab._file.value = "mine", str(file)
+    lab._saver.click()
+    assert f"labs.routes({str(file)!r}, recipes=" in lab._message.value.replace("&#x27;", "'")
+    again = labs.routes(file, recipes=mine, seed=None, population=None)
+    assert repr(again) == repr(lab)
+    again._switch.value = "Improved"
+    assert (again.recipe.population, again.recipe.mutation_rate) == (9, 0.4)
+    result = labs.routes(file, recipes=mine, seed=0, delay_weight=1.5, population=50).result
+    assert (result.seed, result.problem.delay_weight, result.recipe.population) == (0, 1.5, 50)
+    with pytest.warns(UserWarning, match="saved with the recipes .'mine'."):
+        assert labs.routes(file, recipes={"other": routes.PAPER}).recipe.population == 9
+
+
+def test_slips_in_ones_own_lab_are_named():
+    with pytest.raises(ValueError, match=r"The settings are \['bits'\]"):
+        toy_lab(sliders={"bitz": labs.Slider("Bits", 2, 60, 1)})
+    with pytest.raises(ValueError, match="recipes is a dict"):
+        toy_lab(recipes=ONES)
+    with pytest.raises(ValueError, match="recipes is a dict"):
+        labs.routes(recipes=routes.PAPER)
+    with pytest.raises(ValueError, match="no slider 'populaton'"):
+        labs.routes(populaton=3)
+    with toy_lab(exact=lambda bits: 0) as lab:
+        assert "exact 0, gap" in words(lab)
+
+
+def test_the_code_says_when_an_operator_has_been_edited(monkeypatch):
+    def mutate(problem, genomes, rate, rng):
+        return genomes
+
+    with toy_lab(ONES.replace(mutate=mutate)) as lab:
+        assert "edited" not in lab.code
+        monkeypatch.setattr(sys.modules["__main__"], "mutate", lambda *arguments: None, raising=False)
+        assert "has been edited" in lab.code
+
+
+def test_a_script_that_opens_labs_ends(tmp_path):
+    (tmp_path / "walled.txt").write_text("S.#..\n..#..\n..#.G\n")
+    script = (
+        "from gaworkbench import labs, routes\n"
+        "labs.routes(recipes={'endless': routes.PAPER.replace(stall_generations=10**9, max_generations=10**9)})\n"
+        "assert labs.grids('walled.txt').result is None"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=200, check=True)
 
 
 @pytest.mark.parametrize("bits", [float("nan"), float("inf"), "many"])
@@ -69,41 +152,10 @@ def test_an_edit_that_no_slider_can_show_is_refused_and_changes_nothing(bits):
         assert lab.result.problem == 30
 
 
-def test_a_burst_of_changes_ends_on_the_picture_of_the_last():
-    with toy_lab() as lab, toy_lab(settings={"bits": 59}) as calm:
-        for bits in range(10, 60):
-            lab.sliders["bits"].value = bits
-        assert lab.result.problem == calm.result.problem == 59
-        assert lab._session.shown["frames"][-1]["image"] == calm._session.shown["frames"][-1]["image"]
-
-
-def test_a_long_run_draws_as_it_goes_and_gives_way_and_stops():
-    with toy_lab(ENDLESS, code=lambda settings: f"problem = {settings['bits']}") as lab:
-        lab.sliders["bits"].value = 40
-        wait_for(lambda: "Running" in lab._controls.view.run)
-        lab.sliders["population"].value = 10
-        wait_for(lambda: "population 10" in lab._controls.view.run)
-        lab._on_message({"stop": True})
-        assert lab.result.stop_reason is None
-        assert "Stopped" in lab._controls.view.run
-        exec(lab.code, names := {})
-        assert names["result"].history.equals(lab.result.history)
-
-
-def test_a_pinned_run_stays_with_its_seed_and_sliders():
-    with toy_lab() as lab:
-        first, lab._controls.pin.value = lab.result, True
-        lab.sliders["population"].value = 4
-        assert lab.result.cost != first.cost
-        assert f"Pinned: Cost: best {first.cost:g}" in lab._session.shown["pinned"]
-        assert "population 20, mutation rate 0.03, bits 30, seed 0" in lab._session.shown["pinned"]
-
-
 def test_each_frame_of_a_long_run_tells_its_own_generation():
     with toy_lab(ONES.replace(max_generations=900, survive=operators.elitism(0))) as lab:
         history = lab.result.history
-        wait_for(lambda: len(lab._session.shown["frames"]) > 1)
-        frames = lab._session.shown["frames"]
+        frames = lab._run.picture["frames"]
         assert (frames[0]["number"], frames[-1]["number"]) == (0, 900)
         for frame in frames:
             assert (
@@ -117,7 +169,7 @@ def test_a_numpy_error_in_an_operator_names_its_line():
 
     with toy_lab(ONES.replace(mutate=lopsided)) as lab:
         assert isinstance(lab.error, ValueError)
-        assert "lopsided, line" in lab._controls.message.value
+        assert "lopsided, line" in lab._run.place()
 
 
 def test_a_run_that_beats_the_exact_answer_is_called_wrong():
@@ -125,22 +177,23 @@ def test_a_run_that_beats_the_exact_answer_is_called_wrong():
         assert "Something is wrong" in words(lab)
 
 
-def test_a_recipe_of_ones_own_is_chosen_and_its_folded_sliders_move_it():
+def test_a_recipe_of_ones_own_is_chosen_and_its_sliders_move_it(monkeypatch):
     mine = routes.IMPROVED.replace(select=operators.tournament(3), survive=operators.elitism(1), max_generations=2)
     with closing(labs.routes(recipes={"mine": mine})) as lab:
         assert lab.result.recipe == mine
         for name, value in ("tournament_size", 5), ("elites", 2), ("crossover_rate", 0.5):
-            lab._controls.folded[name].value = value
+            lab.sliders[name].value = value
         moved = mine.replace(select=operators.tournament(5), survive=operators.elitism(2), crossover_rate=0.5)
         assert lab.result.history.equals(gw.evolve(lab.problem, moved, seed=0).history)
-        exec(lab.code, names := {})
+        monkeypatch.setattr(sys.modules["__main__"], "my_ga", mine, raising=False)
+        exec(lab.code, names := {"my_ga": mine})
         assert names["result"].history.equals(lab.result.history)
 
 
 @pytest.mark.parametrize("world", ["routes", "grids", "soccer", "slime"])
 def test_a_lab_reopens_what_it_saved_as_it_was(world, tmp_path):
     with closing(getattr(labs, world)(population=10, mutation_rate=0.02, seed=3)) as lab:
-        for name in lab.sliders.keys() - {"population", "mutation_rate"}:
+        for name in shown(lab) - {"population", "mutation_rate", "crossover_rate"}:
             lab.sliders[name].value += 3 * lab.sliders[name].step
         lab.save(file := tmp_path / lab._world.file_name)
         with closing(getattr(labs, world)(file)) as again:
@@ -149,35 +202,31 @@ def test_a_lab_reopens_what_it_saved_as_it_was(world, tmp_path):
             again.save(file)
 
 
-@pytest.mark.parametrize("world", ["grids", "slime"])
-def test_a_walled_off_map_reopens_and_can_be_mended(world, tmp_path):
+@pytest.mark.parametrize(("world", "name"), [("grids", "free"), ("slime", "walls")])
+def test_a_walled_off_map_reopens_and_can_be_mended(world, name, tmp_path):
     with closing(getattr(labs, world)(population=4)) as lab:
-        free = lab.settings["free"]
-        lab.edit(free=free & (np.arange(len(free)) != 6)[:, None], delayed=np.zeros_like(free))
+        cells = lab.settings[name].copy()
+        cells[6] = name == "walls"
+        mended = {name: lab.settings[name]}
+        lab.edit(**{name: cells}, delayed=np.zeros_like(cells))
         lab.save(tmp_path / "walled.txt")
     with closing(getattr(labs, world)(tmp_path / "walled.txt")) as lab:
         assert isinstance(lab.error, gw.NoRouteError)
-        lab.edit(free=free)
+        lab.edit(**mended)
         assert lab.result
 
 
-def test_a_recorded_frame_is_the_live_labs(monkeypatch):
-    monkeypatch.setenv(RECORD_VARIABLE, "1")
-    with closing(labs.routes()) as lab:
-        text = lab._repr_mimebundle_()[RECORDED_TYPE]["runs"]
-        recorded = json.loads(gzip.decompress(base64.b64decode(text)))
-        assert len(text) < 2e6
-        for name, stops in zip(lab.sliders, recorded["sliders"], strict=True):
-            lab.sliders[name].value = stops["values"][-1]
-        assert lab.result
-        live, kept = json.loads(lab._controls.view.run), recorded["runs"][-1]
-        for run in live, kept:
-            run["frames"][-1]["words"][1] = run["frames"][-1]["words"][1].rpartition(" in ")[0]  # Less its seconds.
-        assert (live["frames"][-1], live["curves"], live["lines"]) == (
-            kept["frames"][-1],
-            kept["curves"],
-            kept["lines"],
-        )
+def test_a_recording_has_three_stops_a_slider_and_the_labs_own_runs(monkeypatch):
+    monkeypatch.setenv(RECORD_VARIABLE, "0.5")
+    lab = labs.routes(population=30, repeats=3)
+    text = lab._repr_mimebundle_()[RECORDED_TYPE]["runs"]
+    recorded = json.loads(gzip.decompress(base64.b64decode(text)))
+    assert len(text) <= 200_000
+    assert [values for _, values, _ in recorded["sliders"]] == [[12, 30, 50], [0, 0.005, 0.025], [1.5, 2, 5]]
+    lab.sliders["delay_weight"].value = 5
+    assert lab.result
+    live, (_, kept, *_) = lab._run.picture, recorded["runs"]["1,1,2"]
+    assert (live["frames"][-1]["best"], live["curves"]) == (kept["frames"][-1]["best"], kept["curves"])
 
 
 def test_an_exception_shows_as_text_and_the_next_change_recovers():
@@ -188,24 +237,16 @@ def test_an_exception_shows_as_text_and_the_next_change_recovers():
         lab.edit(bits=45)
         assert lab.result is None
         assert isinstance(lab.error, KeyError)
-        assert "KeyError: &#x27;&lt;script&gt;" in lab._controls.message.value
+        lab._show(lab._run)
+        assert "&#x27;&lt;script&gt;" in lab._message.value and "<script>" not in lab._message.value
         lab.edit(bits=20)
-        assert (lab.result.problem, lab.error, lab._controls.message.value) == (20, None, "")
+        assert (lab.result.problem, lab.error, lab._message.value) == (20, None, "")
 
 
-def test_the_first_compile_says_so():
-    fresh, shown = numba.njit(lambda genomes: genomes[:, 0] * 1.0), []
-    with toy_lab(with_cost(lambda bits, genomes, rng: fresh(genomes))) as lab:
-        lab._controls.view.observe(lambda change: shown.append(change.new), ["doing", "run"])
-        assert lab.result
-        assert any("Compiling" in each for each in shown)
-        assert "Compiling" not in shown[-1]
-
-
-def test_five_hundred_changes_leak_nothing():
+def test_many_changes_leak_nothing():
     def held():
         gc.collect()
-        return len(gc.get_objects()), len(plt.get_fignums()), threading.active_count()
+        return len(gc.get_objects()), len(plt.get_fignums())
 
     def change(lab, times):
         for step in range(times):
@@ -215,13 +256,12 @@ def test_five_hundred_changes_leak_nothing():
             assert lab.result
 
     with toy_lab(ONES.replace(max_generations=2)) as lab:
-        change(lab, 50)
-        objects, figures, threads = held()
-        change(lab, 500)
+        change(lab, 26)
+        objects, figures = held()
+        change(lab, 100)
         after = held()
-        assert after[0] < objects + 500
+        assert after[0] < objects + 300
         assert after[1] == figures
-        assert after[2] <= threads + 2  # The last run may still be sending its earlier generations.
 
 
 def test_saving_overwrites_only_the_labs_own_file(tmp_path):
