@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import hashlib
 import io
+import marshal
 import math
 import multiprocessing
 import os
@@ -68,6 +69,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if type(value) in _LOCKS:
             return _LOCKS[type(value)], ()
+        if isinstance(value, CodeType):  # cloudpickle would drop its file's name, which a traceback needs.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType) and is_own(value.__name__):
             return ModuleType, (value.__name__,), _without(vars(value), _NOTES)
         if not isinstance(value, (FunctionType, type, Dispatcher, _CACHED_FUNCTION)):

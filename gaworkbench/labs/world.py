@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -181,7 +181,7 @@ def turned(recipe: GA, values: Settings) -> GA:
     changes = {name: values[name] for name, value in knobs(recipe).items() if values.get(name, value) != value}
     for name in changes.keys() & _OPERATORS:
         role, make, argument = _OPERATORS[name]
-        changes[role] = make(**getattr(recipe, role).keywords | {argument: changes.pop(name)})
+        changes[role] = partial(getattr(recipe, role), **{argument: make(changes.pop(name)).keywords[argument]})
     return recipe.replace(**changes)
 
 
@@ -283,7 +283,7 @@ class Plan(PackedOnce):
         original = world.recipes[self.label]
         recipe = world.recipe_code.get(self.label) or name_of(original)
         changes = ", ".join(
-            f"{name}={'gw.operators.' * callable(part)}{describe(part)}"
+            f"{name}={'gw.operators.' * callable(part)}{describe(part).replace('noisy=', 'rescore=')}"
             for name, part in vars(self.recipe).items()
             if part != getattr(original, name)
         )

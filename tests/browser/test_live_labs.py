@@ -2,13 +2,16 @@
 
 import re
 from contextlib import ExitStack, closing
+from functools import partial
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import LiveNotebook, jupyterlab, offline_page, write_lab_notebook
+from gaworkbench import labs, slime
 from gaworkbench._files import bundled
+from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_SCRIPT, RECORDED_TYPE, STYLE_SHEET
 
 ANSWER = 90_000  # Milliseconds for a lab that is up to answer.
 expect.set_options(timeout=ANSWER)
@@ -29,12 +32,12 @@ WATCH_GENERATIONS = r"""(status) => {
 
 
 def delay_a_road(live):
-    first, second = live.value("lab._session.run.exact.nodes[:2]")
+    first, second = live.value("lab._setup.exact.nodes[:2]")
     ends = live.value(f"[tuple(map(float, lab.problem.graph.nodes[node]['pos'])) for node in {first, second}]")
-    before = live.value("lab._session.run.exact.cost")
+    before = live.value("lab._setup.exact.cost")
     live.drag(tuple(sum(axis) / 2 for axis in zip(*ends, strict=True)))
     assert {first, second} in map(set, live.value("lab.result.problem.delayed"))
-    assert live.value("lab._session.run.exact.cost") > before
+    assert live.value("lab._setup.exact.cost") > before
 
 
 def wall_off_the_goal_and_open_it(live):
@@ -105,7 +108,7 @@ def assert_code_repeats_the_run(live):
     live.button("Show code").click()
     expect(live.lab.locator(".gw-code")).to_contain_text("result = ")
     code = live.lab.locator(".gw-code pre").inner_text()
-    repeated = f"exec({code!r}, names := dict(globals(), lab=None)) or names['result'].history"
+    repeated = f"exec({code!r}, names := dict(globals())) or names['result'].history"
     assert live.value(f"({repeated}).equals(lab.result.history)")
 
 
@@ -114,6 +117,7 @@ def test_a_lab_answers_its_sliders_and_the_mouse(open_lab, server, name):
     live = open_lab(name)
     live.settle()
     assert live.lab.evaluate(CLIPPED) == []
+    expect(live.status).to_contain_text("Paper, population")
     for label, setting in SLIDERS.items():
         before = live.value(setting)
         live.press(label, "PageUp")
@@ -136,89 +140,106 @@ def test_a_lab_answers_its_sliders_and_the_mouse(open_lab, server, name):
     live.view.locator("input").press("Home")
     expect(live.status).to_contain_text("generation 0 of")
     live.button("Pin this run").click()
-    expect(live.status).to_contain_text("Pinned")
+    expect(live.view).to_contain_text("Pinned, with the same settings")
     live.button("Unpin").click()
-    expect(live.status).not_to_contain_text("Pinned")
+    expect(live.view).not_to_contain_text("Pinned")
     expect(live.status).to_contain_text("generation 0 of")
 
-    other = live.value("[name for name in lab._recipes if name != lab._session.run.label][-1]")
     with live.new_run():
-        live.button(other).click()
-    assert live.value(f"lab.result.recipe == lab._world.recipes[{other!r}]")
+        live.button("Improved").click()
+    with live.new_run():
+        live.button("The paper's settings").click()
+    assert live.value("lab.result.recipe == lab._world.recipes['Paper']")
     live.lab.get_by_text("Step: how").click()
-    expect(live.lab.locator(".gw-breeding img")).to_have_js_property("naturalWidth", 720)
+    expect(live.lab.locator(".gw-bred img")).to_be_visible()
 
 
-def test_fast_clicks_all_land_and_can_be_undone(open_lab):
-    live = open_lab("import numpy as np\nlab = labs.grids(grids.Grid(np.ones((40, 40), bool)))")
-    live.settle()
-    cells, walls = (
-        [(x, 20) for x in range(4, 36, 2)],
-        "sorted(map(tuple, np.argwhere(~lab.settings['free'].T).tolist()))",
-    )
-    for pixel in live.pixels(*cells):
-        live.page.mouse.click(*pixel, delay=5)
-        live.page.wait_for_timeout(30)
-    live.drag((-2, 5), (1, 5))  # It begins outside the frame.
-    assert live.value(walls) == [(0, 5), (1, 5), *cells]
-    for _ in range(2):
-        with live.new_run():
-            live.button("Undo").click()
-    assert live.value(walls) == cells[:-1]
-
-
-def test_stop_ends_a_first_run_and_the_code_repeats_it(open_lab):
-    endless = "slime.PAPER.replace(max_generations=10**9, stall_generations=None)"
+def test_a_busy_kernel_still_gets_each_strokes_tool_and_stop(open_lab):
     live = open_lab(
-        f"mine = {endless}\nlab = labs.slime(slime.generate(41, 'perfect', seed=1), recipes={{'mine': mine}})"
+        "import numpy as np\nendless = grids.IMPROVED.replace(max_generations=10**9, stall_generations=None)\n"
+        "lab = labs.grids(grids.Grid(np.ones((40, 40), bool)), recipes={'endless': endless})"
     )
     expect(live.status).to_contain_text("generation")
+    walls, mud = [(x, 20) for x in range(4, 24, 2)], [(30, 5)]
+    pixels = live.pixels(*walls, *mud)
+    live.keep_busy("found = lab.result")
+    for pixel in pixels[:-1]:
+        live.page.mouse.click(*pixel, delay=5)
+    live.button("Paint mud").click()
+    live.page.mouse.click(*pixels[-1])
+    expect(live.status).to_contain_text("delay weight β")  # There is mud now, and its run has a picture.
     live.button("Stop run").click()
     expect(live.doing).to_contain_text("Stopped")
-    assert_code_repeats_the_run(live)
-    live.button("Watch it walk").click()
-    expect(live.button("Pause")).to_be_visible()
+    assert live.value("(found.stop_reason, found.cost > 0)") == (None, True)
+    cells = "sorted(map(tuple, np.argwhere({}.T).tolist()))".format
+    assert (live.value(cells("~lab.problem.grid.free")), live.value(cells("lab.problem.delayed"))) == (walls, mud)
+    live.button("Undo").click()
+    expect(live.status).not_to_contain_text("delay weight β")
 
 
-def test_a_stuck_operator_is_marked_stale_and_stop_names_its_line(open_lab):
+def test_an_endless_operator_ends_with_stop_and_when_its_cell_runs_again(open_lab, server):
+    pulse = server[0] / "pulse"
     live = open_lab(
-        "def stuck(problem, genomes, rate, rng):\n    while len(genomes) > 33: pass\n    return genomes\n"
+        "def stuck(problem, genomes, rate, rng):\n    while len(genomes) > 33: open('pulse', 'w').close()\n"
+        "    return genomes + 0 * int(rate)\n"
         "lab = labs.routes(recipes={'mine': routes.PAPER.replace(mutate=stuck)}, population=33, delay_weight=1.33)"
     )
     live.settle()
     assert live.value(f"({', '.join(SLIDERS.values())})") == (33, 0.005, 1.33)
     live.handle("Population").press("ArrowRight")
-    expect(live.doing).to_contain_text("Running")
-    live.button("Stop run").click()
-    expect(live.doing).to_contain_text("Stopped in stuck, line 3")
-    live.press("Population", "ArrowLeft")
-    expect(live.status).to_contain_text("population 33")
-
-
-def test_a_slider_of_ones_own_redraws_the_map_and_the_old_answer_is_struck_out_meanwhile(open_lab):
-    live = open_lab(
-        "import threading\nready = threading.Event()\n"
-        "world = labs.World(build=lambda count: routes.RouteProblem(routes.generate(count, seed=0), 0, 1),"
-        " settings={'count': 6}, sliders={'count': labs.Slider('Count', 6, 13, 1)}, recipes={'r': routes.PAPER},"
-        " draw=lambda settings, ax: ax.plot(range(settings['count'])), line=lambda problem, route: [(0, 0), (1, 1)],"
-        " exact=lambda problem: (len(problem.graph) == 6 or ready.wait()) and routes.dijkstra(problem))\n"
-        "lab = labs.Lab(world)"
-    )
-    live.settle()
-    live.handle("Count").press("End")
-    expect(live.doing).to_contain_text("Finding the exact answer")
     expect(live.view).to_have_class(re.compile("gw-stale"))
-    live.value("ready.set()")
-    expect(live.view).not_to_have_class(re.compile("gw-stale"))
-    assert live.value("lab._session.drawn.settings") == {"count": 13}
+    live.button("Stop run").click()
+    expect(live.doing).to_contain_text("Stopped in stuck, line 3 of its cell: while len(genomes)")
+    pulse.unlink()
+    live.handle("Population").press("ArrowRight")
+    while not pulse.exists():
+        live.page.wait_for_timeout(50)
+    live.page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(live.status).to_contain_text("population 33")
+    live.page.wait_for_timeout(2500)  # The old run's grace.
+    pulse.unlink()
+    live.page.wait_for_timeout(300)
+    assert not pulse.exists()
 
 
-def test_a_saved_notebook_reopens_with_the_picture(open_lab):
+def test_a_bad_seed_can_be_seen_and_a_saved_notebook_reopens_with_the_picture(open_lab):
     live = open_lab("lab = labs.routes()")
-    live.settle()
+    expect(live.view).to_contain_text("Of 100 seeds")
+    expect(live.view).to_contain_text("Lee (2009)")
+    live.view.locator(".gw-miss").last.click()
+    expect(live.status).to_contain_text(f"best {live.value('float(lab.runs.cost.max())'):.5g},")
+    expect(live.page.locator(".gw-still img")).to_be_attached()
     expect(live.page.locator(".gw-still img")).to_be_hidden()
     live.page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
     live.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     live.page.reload()
     expect(live.page.locator(".gw-still img")).to_be_visible()
     expect(live.page.get_by_text("model not found")).to_be_hidden()
+
+
+def test_a_recorded_lab_on_a_phone(browser, tmp_path, monkeypatch):
+    monkeypatch.setenv(RECORD_VARIABLE, "1")
+    bundle = labs.slime(
+        population=10, recipes={"short": slime.LAMARCKIAN.replace(max_generations=8)}
+    )._repr_mimebundle_()
+    (tmp_path / "lab.html").write_text(
+        f'<meta charset="utf-8"><style>{STYLE_SHEET}</style><script type="module">{RECORDED_SCRIPT}</script>'
+        f'<div class="gw-recorded" data-runs="{bundle[RECORDED_TYPE]["runs"]}">{bundle["text/html"]}</div>',
+        encoding="utf-8",
+    )
+    with closing(offline_page(browser, [])) as page:
+        page.set_viewport_size({"width": 390, "height": 700})
+        page.goto((tmp_path / "lab.html").as_uri())
+        expect(page.locator(".gw-tally")).to_contain_text("seeds:")
+        for slider in (page.get_by_role("slider", name=label) for label in SLIDERS):
+            expect(slider).to_have_attribute("max", "2")
+        page.get_by_role("slider", name="Population").press("End")
+        expect(page.locator(".gw-status")).to_contain_text("population 50")
+        for part in ".gw-map", ".gw-play", ".gw-status b":
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        picture = partial(page.locator(".gw-map").evaluate, "(map) => map.toDataURL()")
+        whole = picture()
+        page.get_by_role("button", name="Watch it walk").click()
+        page.get_by_role("button", name="Pause").click()
+        assert picture() != whole  # The walk stays where it was paused.

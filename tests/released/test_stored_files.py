@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gaworkbench import grids, routes, slime, soccer, study
+from gaworkbench import grids, labs, routes, slime, soccer, study
 
 HERE = Path(__file__).parent
 SAVED = json.loads((HERE / "contents.json").read_text(encoding="utf-8"))
@@ -57,3 +57,11 @@ def test_a_slime():
     agent = slime.Slime.load(HERE / "slime.json")
     found = {"table": digest(agent.table), "drying_time": agent.drying_time, "ties": agent.ties, "cost": agent.cost}
     assert found == SAVED["slime"]
+
+
+def test_a_lab_with_its_sliders():
+    lab = labs.slime(HERE / "lab-maze.txt")
+    rules = {"delay_weight": 2.5, "drying_time": 40, "max_steps": 300, "ties": "fixed"}
+    assert lab.problem == slime.MazeProblem(slime.load("marsh"), **rules)
+    assert repr(lab).startswith("Lab(Improved, population 12, mutation rate 0.02,")
+    assert "elites 3" in repr(lab) and repr(lab).endswith("seed 7)")
