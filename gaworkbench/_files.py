@@ -189,7 +189,7 @@ def read_cells(
     import pandas as pd
 
     if isinstance(source, pd.DataFrame):
-        _check_shape(source_name(source), *source.shape, max_rows)
+        _check_shape(source_name(source), len(source), len(source.columns), max_rows)
         cells = _texts(source.astype(object).to_numpy(na_value=""))
     elif check_file(source).suffix.lower() in (".xlsx", ".xlsm"):
         cells = _read_workbook(check_file(source), sheet, max_rows)
@@ -289,7 +289,7 @@ def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> NDArray[Any]
         text = cells[top - 1, left - 1]
         cells[top - 1 : bottom, left - 1 : right].fill(text if isinstance(text, StoredNumber) else Merged(text))
         cells[top - 1, left - 1] = text
-    return cells
+    return np.asarray(cells)
 
 
 def _survey(sheet: Any) -> tuple[list[tuple[int, int, int, int]], int, int]:
@@ -357,7 +357,7 @@ class Table:
     def numbers(self, column: int, decimal: str | None = None) -> NDArray[np.float64]:
         return parse_numbers(self.texts(column), lambda row: self.where(row, column), decimal)
 
-    def where(self, row: int, column: int | None = None) -> str:
+    def where(self, row: int | np.integer[Any], column: int | None = None) -> str:
         place = f"{self.name}, {self.row_word} {self.rows.index[row]}"
         return place if column is None else f"{place}, column {self.header[column]!r}"
 

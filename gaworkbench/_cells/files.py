@@ -219,7 +219,7 @@ def _without_margins(cells: NDArray[Any]) -> NDArray[Any]:
 
 def _title_rows(cells: NDArray[Any], known: set[Value]) -> int:
     """How many rows are a title: they begin with a word that the map lacks, and do not end where the map does."""
-    edge, words = np.flatnonzero(cells[-1])[-1], set()
+    edge, words = np.flatnonzero(cells[-1])[-1], set[Value]()
     for top, row in enumerate(cells):
         own = {x: _value(text) for x, text in enumerate(row) if text and not isinstance(text, Merged)}
         if own:
@@ -240,9 +240,9 @@ def _without_labels(cells: NDArray[Any], name: str, known: set[Value], labels: b
     if top[0] == "" and all(line[1:] in ([*range(len(line) - 1)], [*range(1, len(line))]) for line in (top, side)):
         return cells[1:, 1:]
     known = known | _values(cells[1:, 1:])
-    has_top, has_side = (
-        _might_label(line, known, 2 if labels else 3) or _might_label(line[1:], known, 3) for line in (top, side)
-    )
+    has_top, has_side = (_might_label(line, known, 3) or _might_label(line[1:], known, 3) for line in (top, side))
+    if labels and not (has_top or has_side):  # Two values are labels only if the caller says so, and nothing else is.
+        has_top, has_side = (_might_label(line, known, 2) for line in (top, side))
     if labels is None and (has_top or has_side):
         raise ValueError(
             f"{name}: its first {'row' if has_top else 'column'} might be labels. Pass labels=True if it is, or "

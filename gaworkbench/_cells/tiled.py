@@ -278,7 +278,7 @@ def _read(level: Part, folder: Path, layer: str | None, walls: list[int] | None,
     tilesets = _tilesets(level.get("tilesets", []), folder)
     blocked, mud, saved, given = np.zeros(shape, bool), np.zeros(shape, bool), np.ones(shape), np.zeros(shape)
     numbers: dict[str, set[int]] = {nest[-1].get("name", ""): set() for nest in _layers(level)}
-    points = defaultdict(list)
+    points: dict[str, list[Cell]] = defaultdict(list)
     by_marks, lack = layer is None and walls is None, ""
     for names, thing, tileset, tile in _things(level, folder, tilesets):
         number, properties, is_laid = thing["number"], thing["properties"], "cells" in thing
@@ -317,8 +317,8 @@ def _read(level: Part, folder: Path, layer: str | None, walls: list[int] | None,
         lack = "no tile has a true 'collides' property, or a collision shape over a cell's centre"
     if walls and not blocked.any():
         lack = f"it has no such tile as {walls!r:.60} there"
-    for name in {layer, *costs} - {None, *numbers}:
-        lack = f"it has no layer {name!r}"
+    for unknown in {layer, *costs} - {None, *numbers}:
+        lack = f"it has no layer {unknown!r}"
     if lack:
         listed = "; ".join(f"{name!r} has the tiles {sorted(each - {0})!r:.200}" for name, each in numbers.items())
         raise ValueError(f"{lack}. Name the walls with layer=, walls= or both, or walls=[] for none. Layer {listed}")
@@ -453,7 +453,7 @@ def _new_level(drawing: Drawing, folder: Path) -> Part:
     tileset = {"firstgid": 1, "name": "terrain", "tilecount": sheet.size, "columns": columns, "margin": 0, "spacing": 0}
     tileset |= square | {"image": image, "imagewidth": SIDE * columns, "imageheight": SIDE * columns, "tiles": tiles}
     ends = {"start": [drawing.start] if drawing.start else [], "goal": drawing.goals}
-    points = {name: ends.pop(name.lower(), None) or each for name, each in (drawing.points or {}).items()} | ends
+    points = {name: ends.pop(name.lower(), []) or each for name, each in (drawing.points or {}).items()} | ends
     size = {"width": cells.shape[1], "height": len(cells)}
     layers = [
         _layer("tilelayer", "Terrain", 1) | size | {"data": (1 + kinds.searchsorted(cells.ravel())).tolist()},
@@ -476,7 +476,7 @@ def _as_xml(tag: str, part: Part) -> xml.Element:
         if key == "properties":
             xml.SubElement(element, key).extend([_as_xml("property", each) for each in value])
         elif key == "data":
-            xml.SubElement(element, key, encoding="csv").text = json.dumps(value, separators=",:")[1:-1]
+            xml.SubElement(element, key, encoding="csv").text = json.dumps(value, separators=(",", ":"))[1:-1]
         elif key == "polyline":
             xml.SubElement(element, key, points=" ".join(f"{point['x']},{point['y']}" for point in value))
         elif key == "point":

@@ -196,7 +196,8 @@ def write(source: RouteProblem | nx.Graph, path: FilePath) -> None:
 
     if _suffix(path) != ".graphml":
         raise ValueError(f"A network is saved as GraphML, so end its name in .graphml, not {source_name(path)!r}.")
-    graph, weight, facts = source, "weight", {}
+    graph: Any = source
+    weight, facts = "weight", {}
     if isinstance(source, RouteProblem):
         graph, weight = source.graph, source.weight
         facts = {name: getattr(source, name) for name in ("start", "goal", "delayed", "delay_weight")}
@@ -331,10 +332,11 @@ def _build(listing: Listing, weights: list[float], is_directed: bool) -> nx.Grap
     labels: dict[str, Any] = {node: node for node in listing.nodes}
     if all(map(re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch, labels)):
         labels = {node: int(node) for node in sorted(labels, key=int)}
+    ends = listing.sources, listing.targets
     attributes = listing.attributes or [{} for _ in weights]
     for data, weight in zip(attributes, weights, strict=True):
         data["weight"] = weight
-    edges = list(zip(map(labels.get, listing.sources), map(labels.get, listing.targets), attributes, strict=True))
+    edges = [(labels[u], labels[v], data) for u, v, data in zip(*ends, attributes, strict=True)]
     if is_directed:  # A two-way road becomes an edge each way.
         one_way = []
         for (u, v, data), way in zip(edges, listing.ways, strict=True):
@@ -542,7 +544,7 @@ def _lines(
 ) -> Table:
     """The groups of `pattern` in every line that does not begin as one of `comments`: `declared` rows, if given."""
     check_size(name, max(declared or 0, text.count("\n") // 2), "rows", MAX_ROWS)
-    rows, match = {}, re.compile(pattern).fullmatch
+    rows, match = dict[int, Any](), re.compile(pattern).fullmatch
     for line, words in enumerate(text.split("\n"), start=1):
         row = " ".join(words.replace(";", " ").split())
         if row and not row.startswith(comments):

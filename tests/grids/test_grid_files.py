@@ -286,6 +286,7 @@ def test_a_drawing_that_the_release_saved_as_json_still_reads(saved):
 def test_labels_settles_a_first_row_that_counts(saved):
     file = saved("a.csv", "1,2,3,4,5\n6,0,0,0,7\n8,9,9,9,10\n")
     assert [grids.read(file, walls=range(1, 11), labels=labels).height for labels in (True, False)] == [2, 3]
+    assert grids.read(saved("a.csv", "0,1,2,3\n1,0,1,1\n"), labels=True).free.tolist() == [[0, 1, 0, 0]]
 
 
 @pytest.mark.parametrize("cells", [1 - FREE, ~FREE, 1.0 - FREE, np.where(FREE, np.nan, 1)])
