@@ -1,4 +1,4 @@
-# To publish the reports: let Pages deploy from Actions, and set the repository variable PUBLISH_PAGES to true.
+# To publish the record's site: let Pages deploy from Actions, and set the repository variable PUBLISH_PAGES to true.
 name: CI
 
 on:
@@ -16,13 +16,14 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3  # For the newest Python, in .ci/wheel.
       - run: .ci/run
       - if: always() && hashFiles('reports/quick/README.md')
         run: cat reports/quick/README.md >> "$GITHUB_STEP_SUMMARY"
-      - if: always() && hashFiles('reports/quick/README.md')
+      - if: always() && hashFiles('reports/full/index.html')
         uses: actions/upload-pages-artifact@v5
         with:
-          path: reports/quick
+          path: reports/full
 
   publish:
     if: vars.PUBLISH_PAGES == 'true' && github.event_name == 'push'
