@@ -73,7 +73,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType) and is_own(value.__name__):
             return ModuleType, (value.__name__,), _without(vars(value), _NOTES)
-        if not isinstance(value, (FunctionType, type, Dispatcher, _CACHED_FUNCTION)):
+        if not isinstance(value, (FunctionType, type, TypeVar, Dispatcher, _CACHED_FUNCTION)):
             return NotImplemented
         home = value.__module__
         if is_own(home) and home not in cloudpickle.list_registry_pickle_by_value():
@@ -128,8 +128,8 @@ class _Canonical(_Pickler):
         parts = super().reducer_override(value)
         if isinstance(value, CodeType):
             # Since Python 3.13 the body of a class stores the number of its first line.
-            steps = pairwise(dis.get_instructions(value))
-            code = [(one.opname, one.argval) for one, after in steps if after.argval != "__firstlineno__"]
+            steps = [(step.opname, step.argval) for step in dis.get_instructions(value)]
+            code = [step for step, after in pairwise([*steps, None]) if after != ("STORE_NAME", "__firstlineno__")]
             content: Any = code, value.co_varnames, value.co_argcount, value.co_exceptiontable
         elif isinstance(value, Path | TypeVar):
             content = str(value), value.read_bytes() if isinstance(value, Path) and value.is_file() else None

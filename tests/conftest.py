@@ -14,6 +14,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_pyfunc_call():
+    """A sweep restarts its workers when the environment changes, and pytest changes this variable for every test."""
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public maps and networks, which docs/performance.md describes."""

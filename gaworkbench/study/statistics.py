@@ -21,6 +21,7 @@ Target = float | Mapping[Any, float]  # One cost, or a cost for each problem by 
 
 Z_95 = 1.959963984540054
 SAME_COST = 1e-9  # The same route, summed in another order, differs by less than this share.
+ROUNDED = 1e-5  # A published optimum of six digits may lie this far above the true one.
 SMALL_SAMPLE = 10  # Fewer values show nothing of a distribution's shape.
 FEW_MISSES = 5  # Fewer say little of how bad a miss can be.
 UNEQUAL_BUDGETS = 1.1  # The ratio of evaluations from which a comparison is called unfair.
@@ -164,12 +165,14 @@ def with_gaps(runs: DataFrame, optimum: Target | None = None, *, against: Any = 
     gaps = {
         name: _gap(runs[cost], best) for name, cost in [("gap", "cost"), ("first_gap", "first_cost")] if cost in runs
     }
-    if optimum is not None and not (gaps["gap"] >= 0).all():
-        place = gaps["gap"].argmin()
+    if optimum is not None and (gaps["gap"] < -ROUNDED).any():
+        place = np.nanargmin(gaps["gap"])
         raise ValueError(
             f"A run has the cost {runs['cost'].iloc[place]:.12g}, so {best[place]:.12g} is not its problem's optimum. "
             "Check the set-up, or leave the optimum out to measure from the best cost found."
         )
+    if optimum is not None:
+        gaps = {name: gap.clip(min=0) for name, gap in gaps.items()}
     return runs.assign(**gaps, hit=gaps["gap"] <= 0)
 
 

@@ -47,6 +47,7 @@ Recipe: TypeAlias = GA | Callable[[Any, np.random.Generator], Any]
 COLUMNS = ("cost", "evaluations", "generations", "seconds", "first_cost", "found_at", "stop_reason")
 TIMINGS = {"seconds", "trace_seconds"}
 FIRST_STEPS = 2  # The generations that a probe compares.
+START_UP_SECONDS = 5  # A shorter run that had to import something is made again, so that its time is its own.
 PROBE_SECONDS = 0.2  # For each recipe. Its further problems are then taken to behave as those probed did.
 
 
@@ -306,7 +307,10 @@ def _attempt(problem: Any, recipe: Recipe, seed: int, measure: Measure, is_store
     """A row or a traceback. For a store, the row says which files and modules the run used."""
     try:
         with one_thread(), watching() if is_stored else nullcontext({}) as used:
+            modules = len(sys.modules)
             row = one_row(problem, recipe, seed, measure)
+            if len(sys.modules) > modules and row["seconds"] < START_UP_SECONDS:
+                row = one_row(problem, recipe, seed, measure)
     except (Exception, SystemExit):
         return traceback.format_exc()
     row[CHECKS] |= used

@@ -15,11 +15,11 @@ from types import SimpleNamespace
 import networkx as nx
 import numpy as np
 import pytest
-from toy import ONES
+from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
 from gaworkbench import routes, study
-from gaworkbench.study.workers import Packer, fingerprint
+from gaworkbench._workers import fingerprint
 
 MODULE = """
 import dataclasses, enum, functools, importlib, typing, numba
@@ -90,11 +90,7 @@ def rival(function):
     return lambda problem, rng: SimpleNamespace(cost=function())
 
 
-def digest(value):
-    with Packer() as packer:
-        return fingerprint(packer, value)
-
-
+@pytest.mark.filterwarnings("ignore:Workers cannot repeat")
 def test_a_sweep_runs_what_is_in_memory_and_not_what_is_on_disk(costs, tmp_path):
     def found():
         rivals = {name: rival(use(costs)) for name, use in USES.items()}
@@ -116,8 +112,7 @@ def test_the_same_program_has_the_same_fingerprint_in_another_process(costs, tmp
     script = """
 import sys, costs, gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer
-from gaworkbench.study.workers import fingerprint
-from gaworkbench.study.workers import Packer
+from gaworkbench._workers import fingerprint
 work = [
     (routes.RouteProblem(routes.load("town58"), 0, 57), routes.IMPROVED),
     (grids.GridProblem(grids.load("marsh40")), grids.PAPER),
@@ -130,8 +125,7 @@ if sys.argv[1] == "2":
     pickle.dumps(costs.Booth())
     for problem, recipe in work[:4]:
         gw.evolve(problem, recipe.replace(max_generations=1))
-with Packer() as packer:
-    print([fingerprint(packer, each) for each in work])
+print([fingerprint(each) for each in work])
 """
 
     def digests(number):
@@ -157,13 +151,15 @@ def test_what_an_object_holds_is_in_its_fingerprint(costs):
         lambda n: routes.RouteProblem(nx.Graph([(0, 1, {"weight": 1, "toll": n})]), 0, 1),
     ]
     for make in makers:
-        assert digest(make(1)) == digest(make(1)) != digest(make(2))
+        assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
 
 
-def test_a_kernel_is_compiled_again_when_its_constant_changes(costs):
-    exec("@numba.njit\ndef fast(): return TOLL", vars(costs))
-    for costs.TOLL in (1, 2):
-        assert set(gw.sweep({"p": 0}, {"r": rival(costs.fast)}, 4).cost) == {costs.TOLL}
+@pytest.mark.filterwarnings("ignore:Workers cannot repeat")
+def test_a_kernel_keeps_its_constant_until_it_is_defined_again_as_in_a_plain_call(costs):
+    for costs.TOLL, is_defined, expected in (1, True, 1), (2, False, 1), (2, True, 2):
+        if is_defined:
+            exec("@numba.njit\ndef fast(): return TOLL", vars(costs))
+        assert set(gw.sweep({"p": 0}, {"r": rival(costs.fast)}, 4).cost) == {costs.fast()} == {expected}
 
 
 def test_a_sweep_leaves_the_users_classes_alone_and_returns_their_instances(costs):
@@ -176,14 +172,83 @@ def test_a_sweep_leaves_the_users_classes_alone_and_returns_their_instances(cost
     assert costs.Booth().wrapped() == 17
 
 
-def test_a_module_with_a_lock_runs_and_is_never_reused(costs, tmp_path):
-    with (tmp_path / "costs.py").open("a") as file:
-        file.write("import threading\nLOCK = threading.Lock()\ndef guarded():\n    with LOCK: return toll()")
-    importlib.reload(costs).TOLL = 3
-    for count in (1, 2):
-        with pytest.warns(UserWarning, match="costs.LOCK cannot be sent"):
-            assert gw.sweep({"p": 0}, {"r": rival(costs.guarded)}, 1, store=tmp_path / "runs").cost[0] == 13
-        assert len(study.read_store(tmp_path / "runs")) == count
+def test_a_lock_travels_and_an_open_connection_is_used_here(costs, tmp_path):
+    exec("import threading\nLOCK = threading.Lock()\ndef guarded():\n    with LOCK: return toll()", vars(costs))
+    costs.TOLL = 3
+    assert gw.sweep({"p": 0}, {"r": rival(costs.guarded)}, 1).cost[0] == 13
+    with closing(sqlite3.connect(":memory:")) as database:
+        asking = rival(lambda: database.execute("PRAGMA user_version").fetchone()[0])
+        for number in (1, 2):
+            database.execute(f"PRAGMA user_version = {number}")
+            with pytest.warns(UserWarning, match="made here|cannot reuse"):
+                assert gw.sweep({"p": 0}, {"r": asking}, 1, store=tmp_path / "runs").cost[0] == number
+
+
+def test_moving_code_discards_nothing_and_changing_it_does():
+    source = """
+import dataclasses
+@dataclasses.dataclass
+class Rule:
+    fee: int = 0
+    def rate(self) -> int: return 7
+def cost(problem: int):
+    class Local: pass
+    return Rule().rate()
+"""
+
+    def digest(text):
+        names = {"__name__": "__main__"}
+        exec(text, names)
+        return fingerprint(names["cost"])
+
+    moved = source.replace("def cost", "\n\ndef cost").replace("    class", "    # A note.\n    class")
+    assert digest(source) == digest("\n" * 3 + source) == digest("\n" * 300 + moved)
+    assert digest(source) != digest(source.replace("7", "8"))
+
+
+def test_a_changed_file_or_variable_gets_no_old_row_however_late_it_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("gaworkbench.study.sweeps.PROBE_SECONDS", 0)  # So no probe can be what notices.
+    file = str(tmp_path / "price.txt")
+    rivals = {"file": rival(lambda: np.loadtxt(file)), "variable": rival(lambda: float(os.environ["PRICE"]))}
+    for price in (1, 100, 100):
+        Path(file).write_text(str(price))
+        monkeypatch.setenv("PRICE", str(price))
+        with ThreadPoolExecutor(1) as threads:
+            assert set(gw.sweep({"p": 0}, rivals, 2, 0, threads, tmp_path / "runs").cost) == {price}
+    assert len(study.read_store(tmp_path / "runs")) == 8
+
+
+def test_a_setting_changed_in_memory_reaches_the_rows(tmp_path, monkeypatch):
+    recipes = {
+        "GA": with_cost(lambda bits, genomes, rng: zeros(bits, genomes) + routes.PAPER.population),
+        "rival": rival(lambda: routes.PAPER.population),
+    }
+    assert set(gw.sweep({"p": 3}, recipes, 3, store=tmp_path / "runs").cost) == {routes.PAPER.population}
+    monkeypatch.setattr(routes, "PAPER", routes.PAPER.replace(population=4))
+    with pytest.warns(UserWarning, match="made here"):
+        assert set(gw.sweep({"p": 3}, recipes, 3, store=tmp_path / "runs").cost) == {4}
+    assert set(gw.sweep({"p": 3}, recipes, 3, store=tmp_path / "runs").cost) == {4}
+    assert len(study.read_store(tmp_path / "runs")) == 12
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "game-packages"])
+def test_an_upgraded_library_or_an_edited_module_gets_no_old_row(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("gaworkbench.study.sweeps.PROBE_SECONDS", 0)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    site = tmp_path / folder
+    (site / "mygame.dist-info").mkdir(parents=True)
+    monkeypatch.syspath_prepend(site)
+    for price in (1, 100):
+        version = price if folder == "site-packages" else 1
+        (site / "mygame.dist-info" / "METADATA").write_text(f"Name: mygame\nVersion: {version}\n")
+        (site / "mygame.py").write_text(f"def price(): return {price}")
+        importlib.invalidate_caches()
+        mygame = importlib.reload(importlib.import_module("mygame"))
+        assert set(gw.sweep({"p": 0}, {"r": rival(mygame.price)}, 2, store=tmp_path / "runs").cost) == {price}
+    del sys.modules["mygame"]
+    if folder == "site-packages":
+        assert {each["mygame"] for each in study.read_store(tmp_path / "runs").versions} == {"1", "100"}
 
 
 def test_one_killed_worker_costs_no_run(tmp_path):
