@@ -38,6 +38,7 @@ _NOTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregi
 _REGISTRY_LOCK = threading.RLock()  # cloudpickle has one list of the modules to send by value.
 _IS_COPY: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
 _SPECS: dict[str, object] = {}
+_EMPTY_CACHES: WeakSet[Any] = WeakSet()
 
 
 def is_own(name: object) -> bool:
@@ -82,6 +83,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if home != "__main__" and not is_own(home) and getattr(sys.modules.get(home), value.__name__, None) is value:
             return value.__name__  # By name, so that a kernel comes from numba's cache.
         if isinstance(value, _CACHED_FUNCTION):
+            if not value.cache_info().currsize:
+                _EMPTY_CACHES.add(value)
             return _cached, (value.__wrapped__, value.cache_parameters())
         parts = super().reducer_override(value)
         if isinstance(value, type) and parts is not NotImplemented and len(parts) == 6:
@@ -96,6 +99,12 @@ def _without(members: Any, names: set[str]) -> dict[str, Any]:
 
 def _cached(function: Any, options: dict[str, Any]) -> Any:
     return lru_cache(**options)(function)
+
+
+def restore_caches() -> None:
+    """Empty the user's `functools` caches that were empty when packed, so that a probe leaves no answer behind."""
+    while _EMPTY_CACHES:
+        _EMPTY_CACHES.pop().cache_clear()
 
 
 def _fill_copy(fill: Any, kind: type, state: Any) -> None:

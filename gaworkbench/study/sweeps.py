@@ -33,7 +33,7 @@ from gaworkbench._checks import check_count, check_seed, requests
 from gaworkbench._files import FilePath
 from gaworkbench._jit import one_thread
 from gaworkbench._population import hypervolumes
-from gaworkbench._workers import fingerprint, in_batches, pack
+from gaworkbench._workers import fingerprint, in_batches, pack, restore_caches
 from gaworkbench.ga import GA, Result, describe, generations
 from gaworkbench.study.store import CHECKS, Store, watching
 
@@ -167,6 +167,7 @@ def sweep(
     jobs = [Job(p, r, repeat, numbers[p][repeat]) for p, r, repeat in product(problems, recipes, range(repeats))]
     work, outcomes = _Sweep(problems, recipes, measure), dict[Job, Any]()
     with ExitStack() as cleanup:
+        cleanup.callback(restore_caches)
         if store is not None:
             saved = cleanup.enter_context(closing(Store(store)))
             outcomes = work.stored(jobs, saved)
@@ -330,7 +331,7 @@ def _load_problem(sweep: str, packed: bytes) -> Any:
 
 # Deciding where each row comes from: the store, a worker or this process.
 
-# A probe is a plain call, and may fill a cache of the user's. The fingerprints that came of that, with what they were.
+# A probe is a plain call, and may fill a dict of the user's. The fingerprints that came of that, with what they were.
 _BEFORE_PROBES: dict[str, str] = {}
 
 
