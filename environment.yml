@@ -6,7 +6,6 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9
-  - beautifulsoup4>=4.12
   - cloudpickle>=3.0
   - ipykernel>=6.29
   - ipywidgets>=8.1
@@ -29,5 +28,4 @@ dependencies:
   - pip
   - pip:
       - moocore>=0.1.7
-      - pytiled-parser>=2.2.9
       - --editable .
