@@ -12,7 +12,6 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from time import perf_counter
 from typing import Any, Self
 
@@ -621,47 +620,3 @@ def _with_bar(steps: Iterator[Result], recipe: GA) -> Iterator[Result]:
             bar.set_postfix_str(f"best cost {result.cost:.6g}", refresh=False)
             bar.update(getattr(result, unit) - bar.n)
             yield result
-
-
-@dataclass
-class Breeding:
-    """What each operator made of one generation.
-
-    `chances` is each parent's share of the draws, and `scored` is the children after the cost, which may change them.
-    """
-
-    parents: Population
-    chances: Costs
-    mothers: NDArray[np.intp]
-    fathers: NDArray[np.intp]
-    crossed: Genomes
-    mutated: Genomes
-    scored: Genomes
-    survivors: Population
-
-
-def watch_breeding(problem: Any, recipe: GA, seed: int, generation: int) -> Breeding:
-    """Repeat the run of `evolve` with this seed, and keep what happened on the way to one generation."""
-    run, size, kept = Run(problem, recipe, check_seed(seed)), recipe.population, dict[str, Any]()
-    steps = loop(problem, recipe, run)
-    *_, before = islice(steps, check_count("generation", generation))
-    if before.stop_reason:
-        raise ValueError(f"This run ends with generation {before.number}, so generation {generation} is never bred.")
-
-    def keeping(role: str, operator: Callable[..., Any], *arguments: Any, **asked: Any) -> Any:
-        output = operator(*arguments, **asked)
-        if role != "cost":
-            kept[role] = np.array(output.values if isinstance(output, Counted) else output)
-        elif "mutate" in kept:
-            kept.setdefault(role, arguments[1][:size].copy())
-        return output
-
-    for role in ("select", "crossover", "mutate", "cost"):
-        run.parts[role] = partial(keeping, role, run.parts[role])
-    survivors = next(steps).population
-    mothers, fathers = kept["select"] % size
-    draws = np.ravel([run.call("select", ranks(before.population)) for _ in range(1 + 10_000 // size)]) % size
-    chances = np.bincount(draws, minlength=size) / len(draws)
-    return Breeding(
-        before.population, chances, mothers, fathers, kept["crossover"], kept["mutate"], kept["cost"], survivors
-    )

@@ -26,7 +26,7 @@ from gaworkbench._workers import pack
 from gaworkbench.ga import Result, generations
 from gaworkbench.labs.picture import MAX_FRAMES, Film, Map, Trial, picture_url, spread, tally, to_json
 from gaworkbench.labs.world import Part, Plan, Settings, Setup
-from gaworkbench.plot.charts import breeding
+from gaworkbench.plot.genes import breeding
 from gaworkbench.plot.style import Stage
 from gaworkbench.study.sweeps import row_of
 

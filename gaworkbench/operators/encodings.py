@@ -64,7 +64,7 @@ def reals(length: Length, cost: Cost, low: ArrayLike = -1, high: ArrayLike = 1) 
     lows, highs = ([check_number("A bound", each) for each in np.ravel(bound).tolist()] for bound in (low, high))
     counts = {len(lows), len(highs), 1 if callable(length) else length} - {1}
     if len(counts) > 1 or (length == 1 and counts) or not np.less_equal(lows, highs).all():
-        raise ValueError(f"low and high are one number or one for each gene, and low is lower, but got {low}, {high}.")
+        raise ValueError(f"low and high are one number or one for each gene, and low is lower: not {lows}, {highs}.")
     bounds = np.array(lows), np.array(highs)
     return _encoding(partial(_random_reals, length, *bounds), partial(_keep_within, *bounds), length, cost)
 

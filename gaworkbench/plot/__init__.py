@@ -3,7 +3,6 @@
 from gaworkbench.plot.cells import grid, maze, rays, slime_rules, slime_trail
 from gaworkbench.plot.charts import (
     archive,
-    breeding,
     convergence,
     convergence_bands,
     estimates,
@@ -16,6 +15,7 @@ from gaworkbench.plot.charts import (
     slime_history,
     trade_off,
 )
+from gaworkbench.plot.genes import breeding
 from gaworkbench.plot.networks import graph, route, route_front, route_genes, route_set, tour
 from gaworkbench.plot.pitches import animate_dribble, animate_match, field, formation, pitch
 from gaworkbench.plot.style import animate, panels

@@ -13,7 +13,7 @@ from toy import ONES, zeros
 import gaworkbench as gw
 from gaworkbench import operators, plot
 from gaworkbench._population import standings
-from gaworkbench.ga import watch_breeding
+from gaworkbench.plot.genes import watch_breeding
 
 
 def zdt1(problem, genomes):

@@ -5,8 +5,8 @@ from toy import ONES
 
 import gaworkbench as gw
 from gaworkbench import operators, plot, routes, slime, study
-from gaworkbench.ga import watch_breeding
 from gaworkbench.plot.charts import band
+from gaworkbench.plot.genes import watch_breeding
 
 
 def test_a_run_shows_its_best_and_mean_and_the_optimum(legend):
