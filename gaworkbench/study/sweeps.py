@@ -264,10 +264,7 @@ def one_row(problem: Any, recipe: Recipe, seed: int, measure: Measure = None) ->
         else:
             answer = recipe(problem, np.random.default_rng(seed))
         seconds = perf_counter() - began
-    if isinstance(recipe, GA):
-        row = row_of(result, measure)
-    else:
-        row = _rivals_row(problem, seed, answer, seconds, measure)
+    row = row_of(result, measure) if isinstance(recipe, GA) else _rivals_row(problem, seed, answer, seconds, measure)
     row["seconds"] = max(0.0, row["seconds"] - sum(compiling))
     if "trace_seconds" in row:
         row["trace_seconds"] = [max(0.0, each - sum(compiling)) for each in row["trace_seconds"]]
