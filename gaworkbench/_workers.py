@@ -14,7 +14,7 @@ import signal
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, lru_cache, partial
@@ -76,12 +76,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return ModuleType, (value.__name__,), _without(vars(value), _NOTES)
         if not isinstance(value, (FunctionType, type, TypeVar, Dispatcher, _CACHED_FUNCTION)):
             return NotImplemented
-        home = value.__module__
+        home, name = value.__module__, getattr(value, "__name__", "")
         if is_own(home) and home not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[home])
             self.undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[home])
-        if home != "__main__" and not is_own(home) and getattr(sys.modules.get(home), value.__name__, None) is value:
-            return value.__name__  # By name, so that a kernel comes from numba's cache.
+        if home != "__main__" and not is_own(home) and getattr(sys.modules.get(home), name, None) is value:
+            return name  # By name, so that a kernel comes from numba's cache.
         if isinstance(value, _CACHED_FUNCTION):
             if not value.cache_info().currsize:
                 _EMPTY_CACHES.add(value)
@@ -220,7 +220,7 @@ def _call(packed: bytes) -> Any:
 
 
 def in_batches(
-    groups: list[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int
+    groups: Sequence[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int
 ) -> Generator[dict[Any, Any], None, None]:
     """Yield {item: its answer, or an exception} as they come. A function gives a batch of its items' answers, packed.
 

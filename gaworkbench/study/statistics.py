@@ -180,7 +180,7 @@ def _gap(costs: ArrayLike, best: ArrayLike) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         excess = np.subtract(costs, best, dtype=np.float64)
         gap = np.where(np.abs(excess) <= SAME_COST * np.abs(best), 0.0, excess / np.abs(best))
-    return np.where(np.isposinf(costs), np.inf, np.where(np.isposinf(best), -1.0, gap))
+    return np.where(np.equal(costs, np.inf), np.inf, np.where(np.equal(best, np.inf), -1.0, gap))
 
 
 def _per_run(runs: DataFrame, target: Target) -> Floats:

@@ -19,7 +19,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 from itertools import groupby, islice, product
 from time import perf_counter
@@ -29,12 +29,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numba.core import event
 
-from gaworkbench._checks import check_count, check_seed, requests
+from gaworkbench._checks import check_count, check_seed, describe, requests
 from gaworkbench._files import FilePath
 from gaworkbench._jit import one_thread
 from gaworkbench._population import hypervolumes
+from gaworkbench._result import Result
 from gaworkbench._workers import fingerprint, in_batches, pack, restore_caches
-from gaworkbench.ga import GA, Result, describe, generations
+from gaworkbench.ga import GA, generations
 from gaworkbench.study.store import CHECKS, Store, watching
 
 if TYPE_CHECKING:
@@ -304,7 +305,8 @@ def _rivals_row(problem: Any, seed: int, answer: Any, seconds: float, measure: M
 def _attempt(problem: Any, recipe: Recipe, seed: int, measure: Measure, is_stored: bool = False) -> Row | str:
     """A row or a traceback. For a store, the row says which files and modules the run used."""
     try:
-        with one_thread(), watching() if is_stored else nullcontext({}) as used:
+        with one_thread(), ExitStack() as stack:
+            used = stack.enter_context(watching()) if is_stored else {}
             modules = len(sys.modules)
             row = one_row(problem, recipe, seed, measure)
             if len(sys.modules) > modules and row["seconds"] < START_UP_SECONDS:
@@ -317,8 +319,8 @@ def _attempt(problem: Any, recipe: Recipe, seed: int, measure: Measure, is_store
 
 def _run_batch(problem: tuple[str, bytes], recipe: bytes, is_stored: bool, jobs: list[Job]) -> bytes:
     """On a worker. Each run has a fresh copy of the recipe, so that no state leaks from one to the next."""
-    copies = ((job.seed, *pickle.loads(recipe)) for job in jobs)
-    return pack([_attempt(_load_problem(*problem), copy, seed, measure, is_stored) for seed, copy, measure in copies])
+    copies = ((job.seed, pickle.loads(recipe)) for job in jobs)
+    return pack([_attempt(_load_problem(*problem), copy, seed, measure, is_stored) for seed, (copy, measure) in copies])
 
 
 @lru_cache(maxsize=1)
@@ -350,7 +352,7 @@ class _Sweep:
     def stored(self, jobs: list[Job], store: Store) -> dict[Job, Row]:
         """The store's rows that still hold."""
         self.keys = {pair: _BEFORE_PROBES.get(key, key) for pair, key in self.fingerprints().items()}
-        rows = {}
+        rows: dict[Job, Row] = {}
         for pair, repeats in groupby(jobs, lambda job: job[:2]):
             found = store.find(self.keys[pair])
             ours = {job: found[job.seed] for job in repeats if job.seed in found}
