@@ -144,6 +144,8 @@ def routes(problem: Any = None, **options: Any) -> Lab:
     graph, rules = opening.level, opening.rules
     drawing = networks.Drawing(graph, rules["weight"])
     saved = ["start", "goal", "delayed", "delay_weight"]
+    # A command line gives the node 12 as "12".
+    options |= {end: node for end in ("start", "goal") for node in graph if options.get(end) == str(node)}
     if not opening.is_problem:
         rules |= {"start": next(iter(graph)), "goal": [*graph][-1]}
         rules |= {name: graph.graph[name] for name in saved if name in graph.graph}

@@ -107,6 +107,7 @@ def read(
 
     Edges carry "weight", and nodes "pos" where it is known. The graph is a multigraph only if it has parallel edges.
     Node ids become ints only if every one of them prints back unchanged; in a table of whole numbers, 2.0 is 2.
+    `graph.graph["weight_name"]` is what the file calls the weight, such as "Length (km)".
 
     Parameters
     ----------
@@ -147,7 +148,7 @@ def read(
         raise ValueError(f"{name} lists no edges.")
     if directed and listing.attributes and not any(listing.ways):
         raise ValueError(f"{name} says that its edges are two-way, so they have no direction. Leave out directed=.")
-    weights = _weights(listing, weight, decimal)
+    weight_name, weights = _weights(listing, weight, decimal)
     ways = _ways(listing) if directed is None else [FORWARD if directed else BOTH] * len(weights)
     # In the order of the edges, so that the order of a file of coordinates changes no run.
     ends = chain.from_iterable(zip(listing.sources, listing.targets, strict=True))
@@ -163,7 +164,8 @@ def read(
     for node in places.keys() & found:
         found[node]["pos"] = places[node]
     is_directed = any(ways) if directed is None else directed
-    return _build(listing._replace(ways=ways, nodes=found, facts=listing.facts | {"name": name}), weights, is_directed)
+    facts = listing.facts | {"name": name, "weight_name": weight_name}
+    return _build(listing._replace(ways=ways, nodes=found, facts=facts), weights, is_directed)
 
 
 def load(name: str) -> nx.Graph:
@@ -248,12 +250,13 @@ def _table(name: str, header: list[str], rows: list[Any], row_word: str, labels:
     return Table(name, header, pd.DataFrame(rows, list(labels), range(len(header)), dtype=object), row_word)
 
 
-def _weights(listing: Listing, weight: str | float | None, decimal: str | None) -> list[float]:
+def _weights(listing: Listing, weight: str | float | None, decimal: str | None) -> tuple[str, list[float]]:
+    """The name that the file has for the weights, and the weights."""
     table, chosen = listing.table, listing.weight if weight is None else weight
     if not isinstance(chosen, str | None):
-        return [check_number("weight", chosen, least=0)] * len(listing.sources)
+        return "weight", [check_number("weight", chosen, least=0)] * len(listing.sources)
     if not listing.sources:
-        return []
+        return "weight", []
     likely = [chosen] if chosen else [each for each in table.header if re.fullmatch(WEIGHT_NAME, header_key(each))]
     if len(likely) != 1:
         fault = f"several likely weights, {likely}" if likely else f"no weight of a usual name among {table.header}"
@@ -264,7 +267,7 @@ def _weights(listing: Listing, weight: str | float | None, decimal: str | None) 
     weights = table.numbers(column, decimal)
     for row in np.flatnonzero(weights < 0):
         raise ValueError(f"{table.where(row)}: the weight {weights[row]:g} is negative. A weight is zero or more.")
-    return list(weights.tolist())
+    return table.header[column], weights.tolist()
 
 
 def _ways(listing: Listing) -> list[int]:
