@@ -281,7 +281,7 @@ def versus(runs: DataFrame, column: str, one: Any, *, by: str = "recipe", per: s
     if np.isinf(ours).any() and np.isinf(theirs).any():
         raise ValueError(f"{one!r} and {other!r} both have failed runs, with {column} inf. Pass beats= instead.")
     if way == "over":
-        return _geometric(_logs(ours) - _logs(theirs))
+        return _geometric((_logs(ours) - _logs(theirs)).round(12))  # Or rounding error would pass for a spread.
     return _newcombe(ours, theirs) if _is_rate(_values(runs, column)) else mean_interval(ours - theirs)
 
 
