@@ -109,7 +109,8 @@ class Opening:
             undrawn=list(parts["sliders"]),
             **parts,
         )
-        return Lab(world, **{"paper": {"recipe": "Paper", "delay_weight": 1.5}} | self.options)
+        self.options.setdefault("paper", {"recipe": "Paper", "delay_weight": 1.5})
+        return Lab(world, **self.options)
 
 
 def _recipes(is_large: bool) -> dict[str, str]:

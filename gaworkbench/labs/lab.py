@@ -3,8 +3,6 @@
 import json
 import math
 import os
-import re
-import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -21,9 +19,9 @@ from IPython.display import display
 
 from gaworkbench._checks import NOT_MATHEMATICS, NoRouteError, check_count, check_number, check_seed
 from gaworkbench._files import FilePath, save
-from gaworkbench._workers import fingerprint
-from gaworkbench.ga import GA, Result
-from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE, View
+from gaworkbench._result import Result
+from gaworkbench.ga import GA
+from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE, View, error_html
 from gaworkbench.labs.running import DROP, PATIENCE, STOP, Run, in_worker, record, warm_up
 from gaworkbench.labs.world import (
     KNOBS,
@@ -33,6 +31,7 @@ from gaworkbench.labs.world import (
     Setup,
     World,
     check_recipes,
+    edition,
     knobs,
     name_of,
     read_sliders,
@@ -41,14 +40,12 @@ from gaworkbench.labs.world import (
 )
 from gaworkbench.study.sweeps import Job, seeds, table
 
-# A live lab hides its still picture. Where the widget's model is gone, the picture hides the widget's error.
-EITHER = """<style>.jp-OutputArea-child:has(.gw-view) + .jp-OutputArea-child:has(.gw-still),
-.jp-OutputArea-child:has(+ .jp-OutputArea-child .gw-still):not(:has(.gw-view)) { display: none }</style>"""
+_shell: Any = get_ipython
 
 
 def _request(part: str) -> Any:
     """A part of the message that asked the kernel for the present cell."""
-    return getattr(get_ipython(), "parent_header", {}).get(part, {})
+    return getattr(_shell(), "parent_header", {}).get(part, {})
 
 
 def has_reader() -> bool:
@@ -146,7 +143,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         super().__init__(self._lay_out(check_seed(kept.seed if seed is None else seed), file_name))
         self.add_class("gw-lab")
         if self._cell:
-            get_ipython().events.register("pre_run_cell", self._on_cell)
+            _shell().events.register("pre_run_cell", self._on_cell)
         self._restart()
 
     @property
@@ -197,7 +194,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         run = self._run
         is_cut_short = run.is_done and run.last and run.last.stop_reason in (None, "max_seconds")
         code: str = run.plan.code(name_of(self) or "lab", run.last.number if is_cut_short else None)
-        if _edition(run.plan.recipe) != self._edition:
+        if edition(run.plan.recipe) != self._edition:
             return f"# An operator has been edited since this run. Run the lab's cell again to use it.\n{code}"
         return code
 
@@ -228,13 +225,13 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         """End the lab's work, and take it off the page. A lab is closed when the cell that made it runs again."""
         if getattr(self, "_run", None):
             if self._cell:
-                get_ipython().events.unregister("pre_run_cell", self._on_cell)
+                _shell().events.unregister("pre_run_cell", self._on_cell)
             self._run.line.order, self._cell = DROP, None
             _close_children(self)
         super().close()
 
     def __repr__(self) -> str:
-        return f"Lab({', '.join(self._run.plan.words())})"
+        return str(self._run.plan)
 
     # Settings, and the run that follows from them.
 
@@ -266,7 +263,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         if old:
             old.line.order = DROP
         with self._showing:
-            self._run, self._ticket, self._edition = run, self._ticket + 1, _edition(plan.recipe)
+            self._run, self._ticket, self._edition = run, self._ticket + 1, edition(plan.recipe)
         self._show_sliders()
         self._show_pinned()
         self._on_step()
@@ -341,7 +338,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             action(argument)
         except Exception as error:  # Jupyter would show nothing of it.
             self._show_sliders()
-            self._message.value = _error_html(error, "")
+            self._message.value = error_html(error, "")
 
     def _on_slider(self, name: str, value: float) -> None:
         if not math.isclose(value, self._run.plan.values.get(name, self.settings.get(name, value))):
@@ -453,10 +450,11 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             if run.picture or run.is_done:
                 view.picture = run.picture
             if run.failure:
-                self._message.value = _error_html(run.failure, run.place())
+                self._message.value = error_html(run.failure, run.place())
             view.tally = run.tally
             view.state = {name: getattr(run, name) for name in ("doing", "is_done", "is_busy")} | {
                 "ticket": self._ticket,
+                "comm": view.model_id,
                 "is_stale": not (run.picture or run.is_done),
                 "has_more": bool(run.last) and len(run.trials) < self._repeats,
                 "can_undo": bool(self._history),
@@ -465,62 +463,35 @@ class Lab(widgets.VBox):  # type: ignore[misc]
                 "reported": self._reported,
                 "tools": [*self._world.tools],
             }
-            self._breeding.value = run.bred and f'<img alt="How the generation was bred" src="{run.bred}">'
+            self._breeding.value = run.bred
             self._code.value = f"<pre>{escape(self.code)}</pre>" if self._shows_code.value else ""
             while run.still and self._stills:
-                self._stills.pop().update(self._still(), raw=True)
+                self._stills.pop().update(self._run.bundle(self._reported), raw=True)
 
     # A lab where it cannot be live: in a report, on GitHub, or in a notebook that was saved and reopened.
 
     def _ipython_display_(self) -> None:
         if self._is_live:
             display(super()._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
-            self._stills.append(display(self._still(), raw=True, display_id=True))
+            self._stills.append(display(self._run.bundle(self._reported), raw=True, display_id=True))
             self._resume()
         elif self.error:
-            get_ipython().showtraceback((type(self.error), self.error, self.error.__traceback__))
+            _shell().showtraceback((type(self.error), self.error, self.error.__traceback__))
         else:
             display(self._repr_mimebundle_(), raw=True)
 
-    def _repr_mimebundle_(self, **options: Any) -> Settings:
+    def _repr_mimebundle_(self, **options: Any) -> Any:
         """The run as a picture and words, and with its recorded neighbours if a report is being made."""
         run, seconds = self._run, float(os.environ.get(RECORD_VARIABLE) or 0)
         run.patience, run.wants_still = seconds / 7, True
         self._wait(lambda: False)
         if seconds and run.still:
             recorded = {"runs": record(run, self._papers_values(), seconds, self._reported)}
-            return self._still() | {RECORDED_TYPE: recorded}
-        return self._still()
-
-    def _still(self) -> dict[str, Any]:
-        run = self._run
-        if not run.still:
-            return {"text/html": f'{EITHER}<p class="gw-still">Run this cell to open the lab.</p>'}
-        alt = "The lab's map with the best solution, and the cost in each generation"
-        lines = [*run.picture["frames"][-1]["words"], *([run.tally["words"], self._reported] if run.tally else [])]
-        html = (
-            f'{EITHER}<div class="gw-still {NOT_MATHEMATICS}"><img alt="{alt}" style="max-width:100%" '
-            f'src="{run.still}"><p>{"<br>".join(map(escape, lines))}</p></div>'
-        )
-        return {"image/png": run.still.partition(",")[2], "text/html": html, "text/plain": repr(self)}
+            return run.bundle(self._reported) | {RECORDED_TYPE: recorded}
+        return run.bundle(self._reported)
 
 
 def _close_children(widget: Any) -> None:
     for child in getattr(widget, "children", ()):
         _close_children(child)
         child.close()
-
-
-def _edition(recipe: GA) -> str | None:
-    """What changes when an operator is edited: its code and all that it reads, or the function under its name."""
-    parts = *vars(recipe).values(), *vars(recipe.encoding).values()
-    named = [vars(sys.modules["__main__"]).get(getattr(part, "__name__", "")) for part in parts]
-    with suppress(ValueError):
-        return fingerprint([recipe, named])
-    return None
-
-
-def _error_html(error: BaseException, place: str) -> str:
-    words = re.sub(r"(A cell is \(x, y\)|Cells count tiles).*", "", str(error))  # No advice for a mouse.
-    kind = f"{escape(type(error).__name__ + place)}<br>" if place or not isinstance(error, ValueError | OSError) else ""
-    return f"{kind}<b>{escape(words)}</b>"

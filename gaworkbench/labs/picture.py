@@ -4,7 +4,9 @@ import base64
 import io
 import json
 import math
+import re
 from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from gaworkbench._population import ranks
-from gaworkbench.ga import Result
+from gaworkbench._result import Result
 from gaworkbench.labs.world import Plan, Settings, Setup
 from gaworkbench.plot.style import EVOLVED, EXACT, ON_TOP, PINNED, POPULATION, VERMILION, Stage, chart, plain
 from gaworkbench.study.statistics import mean_interval, success_rate
@@ -38,7 +40,7 @@ RECORDED_SCRIPT = SCRIPT  # It also brings to life each element of the class gw-
 RECORDED_TYPE = "application/vnd.gaworkbench.recorded+json"
 RECORD_VARIABLE = "GAWORKBENCH_RECORD_SECONDS"  # Set while a report is made: the time to spend on a lab's seeds.
 
-to_json = partial(json.dumps, separators=",:")
+to_json = partial(json.dumps, separators=(",", ":"))
 
 
 class View(anywidget.AnyWidget):
@@ -85,7 +87,7 @@ class Map:
         self.to_pixels: Any = (ax.transData + flip).frozen()
         self.shown = {
             "layers": [below, _url(np.array(stage.canvas.buffer_rgba()))],
-            "matrix": self.to_pixels.get_affine().get_matrix()[:2].T.ravel().tolist(),
+            "matrix": (ax.transData + flip).get_affine().get_matrix()[:2].T.ravel().tolist(),
             "box": np.sort(ax.bbox.transformed(flip).get_points().T).tolist(),
             "paints": dict(setup.world.paints),
         }
@@ -104,6 +106,12 @@ def _url(colours: Any) -> str:
     file = io.BytesIO()
     Image.fromarray(colours).save(file, "png", compress_level=1)
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def error_html(error: BaseException, place: str) -> str:
+    words = re.sub(r"(A cell is \(x, y\)|Cells count tiles).*", "", str(error))  # No advice for a mouse.
+    kind = f"{escape(type(error).__name__ + place)}<br>" if place or not isinstance(error, ValueError | OSError) else ""
+    return f"{kind}<b>{escape(words)}</b>"
 
 
 def _rounded(values: Any) -> list[float | None]:

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from html import escape
 from itertools import product
 from math import inf
 from pathlib import Path
@@ -22,8 +23,10 @@ from typing import Any
 
 from loky.backend import get_context
 
+from gaworkbench._checks import NOT_MATHEMATICS
+from gaworkbench._result import Result
 from gaworkbench._workers import pack
-from gaworkbench.ga import Result, generations
+from gaworkbench.ga import generations
 from gaworkbench.labs.picture import MAX_FRAMES, Film, Map, Trial, picture_url, spread, tally, to_json
 from gaworkbench.labs.world import Part, Plan, Settings, Setup
 from gaworkbench.plot.genes import breeding
@@ -39,6 +42,11 @@ FEW_FRAMES = 6  # Of a run that nobody watches, and in a report.
 MAX_RECORDING = 200_000  # Bytes.
 
 STOP, DROP = "stop", "drop"  # The two orders: end and show the best so far; and end, as nobody is looking any more.
+
+
+# A live lab hides its still picture. Where the widget's model is gone, the picture hides the widget's error.
+EITHER = """<style>.jp-OutputArea-child:has(.gw-view) + .jp-OutputArea-child:has(.gw-still),
+.jp-OutputArea-child:has(+ .jp-OutputArea-child .gw-still):not(:has(.gw-view)) { display: none }</style>"""
 
 
 @dataclass
@@ -108,8 +116,11 @@ def repeat(plan: Plan, seeds: list[int], trials: list[Trial], pinned: list[Trial
 def step(plan: Plan, number: int, line: Line) -> None:
     stage = Stage((1, 1), dpi=100)
     stage.figure.clear()
-    breeding(plan.setup.problem, plan.recipe, seed=plan.seed, generation=number, figure=stage.figure)
-    line.tell(bred=picture_url(stage), doing="")
+    try:
+        breeding(plan.setup.problem, plan.recipe, seed=plan.seed, generation=number, figure=stage.figure)
+        line.tell(bred=f'<img alt="How the generation was bred" src="{picture_url(stage)}">')
+    except ValueError as error:  # The run ends sooner, which is no reason to give up its other seeds.
+        line.tell(bred=escape(str(error)))
 
 
 def paint(plan: Plan, last: Result, picture: Settings, band: Any, line: Line) -> None:
@@ -179,6 +190,18 @@ class Run:
     def result(self) -> Any:
         return self.last and replace(self.last, problem=self.plan.setup.problem, recipe=self.plan.recipe)
 
+    def bundle(self, reported: str) -> dict[str, Any]:
+        """The run as a picture and words, for a notebook's output."""
+        if not self.still:
+            return {"text/html": f'{EITHER}<p class="gw-still">Run this cell to open the lab.</p>'}
+        alt = "The lab's map with the best solution, and the cost in each generation"
+        lines = [*self.picture["frames"][-1]["words"], *([self.tally["words"], reported] if self.tally else [])]
+        html = (
+            f'{EITHER}<div class="gw-still {NOT_MATHEMATICS}"><img alt="{alt}" style="max-width:100%" '
+            f'src="{self.still}"><p>{"<br>".join(map(escape, lines))}</p></div>'
+        )
+        return {"image/png": self.still.partition(",")[2], "text/html": html, "text/plain": str(self.plan)}
+
     def map_for(self, setup: Setup) -> Any:
         """This run's map, if it serves for other settings too."""
         return self.map if self.plan.setup.changes(setup.settings) <= {*setup.world.undrawn} else None
@@ -201,7 +224,7 @@ def record(first: Run, paper: Settings, seconds: float, reported: str) -> str:
 
     Every combination of the sliders' stops is run if the seconds allow each ten seeds; if not, one moves at a time.
     """
-    plan, runs, drawn = first.plan, {}, {id(first.map): first}
+    plan, runs, drawn = first.plan, dict[str, Any](), {id(first.map): first}
     names = dict.fromkeys(["population", "mutation_rate", "delay_weight", *plan.setup.world.sliders])
     start = dict([(name, plan.values[name]) for name in names if name in plan.values][:3])
     stops = {name: _stops(plan, name, paper.get(name, value)) for name, value in start.items()}

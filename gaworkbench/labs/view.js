@@ -300,9 +300,28 @@ class Viewer {
   }
 }
 
+// A kernel that is running a cell reads no widget's messages, even on a subshell. But a subshell will run code.
+async function stopPastCells(kernel, comm) {
+  if (!kernel?.supportsSubshells) return;
+  const { subshell_id } = (await kernel.requestCreateSubshell({}).done).content;
+  const message = JSON.stringify({ content: { data: { method: "custom", content: { stop: 1 } } }, buffers: [] });
+  const code = `__import__("comm").get_comm_manager().get_comm("${comm}").handle_msg(${message})`;
+  const usual = kernel.subshellId;
+  kernel.subshellId = subshell_id;
+  const request = kernel.requestExecute({ code, silent: true, store_history: false });
+  kernel.subshellId = usual;
+  await request.done;
+  kernel.requestDeleteSubshell({ subshell_id });
+}
+
 export default {
   render({ model, el }) {
-    const viewer = new Viewer(el, (message) => model.send(message));
+    const viewer = new Viewer(el, (message) => {
+      const { ticket, comm } = viewer.state;
+      const isUnheard = () => viewer.state.is_busy && viewer.state.ticket === ticket;
+      model.send(message);
+      if (message.stop) setTimeout(() => isUnheard() && stopPastCells(model.widget_manager?.kernel, comm), 700);
+    });
     const texts = {};
     const show = () => {
       const changed = ["map", "picture", "tally", "pinned", "state"].filter((name) => texts[name] !== model.get(name));

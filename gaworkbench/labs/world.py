@@ -7,6 +7,7 @@ import pickle
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from numbers import Real
@@ -18,7 +19,7 @@ import numpy as np
 from gaworkbench._checks import describe
 from gaworkbench._files import read_text
 from gaworkbench._paths import Floats
-from gaworkbench._workers import pack
+from gaworkbench._workers import fingerprint, pack
 from gaworkbench.ga import GA
 from gaworkbench.operators.selection import tournament
 from gaworkbench.operators.survival import elitism
@@ -275,6 +276,9 @@ class Plan(PackedOnce):
         sliders = (f"{self.slider(name).label.lower()} {value:g}" for name, value in self.values.items())
         return [self.label, *sliders, f"seed {self.seed}"]
 
+    def __str__(self) -> str:
+        return f"Lab({', '.join(self.words())})"
+
     def code(self, lab: str, last: int | None) -> str:
         """Python that repeats the run, up to generation `last` if given. What has no name is taken from the lab."""
         world = self.setup.world
@@ -296,6 +300,15 @@ class Plan(PackedOnce):
                 f"result = next(step for step in steps if step.number == {last})"
             )
         return f"import gaworkbench as gw\n{problem}\nrecipe = {recipe}\n{result}\nprint(result)\n"
+
+
+def edition(recipe: GA) -> str | None:
+    """What changes when an operator is edited: its code and all that it reads, or the function under its name."""
+    parts = *vars(recipe).values(), *vars(recipe.encoding).values()
+    named = [vars(sys.modules["__main__"]).get(getattr(part, "__name__", "")) for part in parts]
+    with suppress(ValueError):
+        return fingerprint([recipe, named])
+    return None
 
 
 def name_of(value: object) -> str:

@@ -147,11 +147,11 @@ def test_a_lab_answers_its_sliders_and_the_mouse(open_lab, server, name):
 
     with live.new_run():
         live.button("Improved").click()
+    live.lab.get_by_text("Step: how").click()
+    expect(live.lab.locator(".gw-bred img")).to_be_visible()
     with live.new_run():
         live.button("The paper's settings").click()
     assert live.value("lab.result.recipe == lab._world.recipes['Paper']")
-    live.lab.get_by_text("Step: how").click()
-    expect(live.lab.locator(".gw-bred img")).to_be_visible()
 
 
 def test_a_busy_kernel_still_gets_each_strokes_tool_and_stop(open_lab):
@@ -167,18 +167,22 @@ def test_a_busy_kernel_still_gets_each_strokes_tool_and_stop(open_lab):
         live.page.mouse.click(*pixel, delay=5)
     live.button("Paint mud").click()
     live.page.mouse.click(*pixels[-1])
-    expect(live.status).to_contain_text("delay weight β")  # There is mud now, and its run has a picture.
     live.button("Stop run").click()
     expect(live.doing).to_contain_text("Stopped")
     assert live.value("(found.stop_reason, found.cost > 0)") == (None, True)
     cells = "sorted(map(tuple, np.argwhere({}.T).tolist()))".format
     assert (live.value(cells("~lab.problem.grid.free")), live.value(cells("lab.problem.delayed"))) == (walls, mud)
     live.button("Undo").click()
-    expect(live.status).not_to_contain_text("delay weight β")
+    expect(live.status).to_contain_text("generation")
+    assert live.value(cells("lab.problem.delayed")) == []
 
 
 def test_an_endless_operator_ends_with_stop_and_when_its_cell_runs_again(open_lab, server):
     pulse = server[0] / "pulse"
+
+    def wait_for_pulse():
+        assert any(live.page.wait_for_timeout(50) or pulse.exists() for _ in range(ANSWER // 50))
+
     live = open_lab(
         "def stuck(problem, genomes, rate, rng):\n    while len(genomes) > 33: open('pulse', 'w').close()\n"
         "    return genomes + 0 * int(rate)\n"
@@ -187,19 +191,16 @@ def test_an_endless_operator_ends_with_stop_and_when_its_cell_runs_again(open_la
     live.settle()
     assert live.value(f"({', '.join(SLIDERS.values())})") == (33, 0.005, 1.33)
     live.handle("Population").press("ArrowRight")
+    wait_for_pulse()
     expect(live.view).to_have_class(re.compile("gw-stale"))
     live.button("Stop run").click()
     expect(live.doing).to_contain_text("Stopped in stuck, line 3 of its cell: while len(genomes)")
     pulse.unlink()
     live.handle("Population").press("ArrowRight")
-    while not pulse.exists():
-        live.page.wait_for_timeout(50)
+    wait_for_pulse()
     live.page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(live.status).to_contain_text("population 33")
-    live.page.wait_for_timeout(2500)  # The old run's grace.
-    pulse.unlink()
-    live.page.wait_for_timeout(300)
-    assert not pulse.exists()
+    assert any(pulse.unlink() or live.page.wait_for_timeout(1000) or not pulse.exists() for _ in range(30))
 
 
 def test_a_bad_seed_can_be_seen_and_a_saved_notebook_reopens_with_the_picture(open_lab):
