@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -128,7 +128,10 @@ MAX_WEIGHT_BIAS = 8.0  # How much a walk may prefer a quick road to a well-aimed
 EAGER_SHARE = 0.75  # Of walks that take an edge to their aim on sight. The rest can find a way around a dear one.
 MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
 SHORTEST_STRETCH = 3
-PATIENCE = 5  # A re-walk gives up after this many steps for each node of its stretch.
+MAX_BANDWIDTH = 4
+GROWTH = 1.02
+TUNE = 0.25, 10.0
+PATIENCE = 3  # A re-walk gives up after this many steps for each node of its stretch.
 HEAVY = 5000  # Genes in a population, from which threads pay.
 FRUITLESS = 200  # Children that fail to better a population of one route, before it counts as converged.
 BATCH = 200_000  # Genes to a call of a kernel, so that Ctrl-C is heard.
@@ -137,19 +140,18 @@ _THREAD = threading.local()
 
 
 class Trail(NamedTuple):
-    """Room for one path. `place[node]` counts only if `nodes` agrees, so nothing is ever cleared."""
+    """Space for one path. `place[node]` counts only if `nodes` agrees, so nothing is ever cleared."""
 
     nodes: Nodes
     place: Nodes
-    spent: Floats  # The cost up to each place.
 
 
-class Room(NamedTuple):
+class Scratch(NamedTuple):
     """What one thread works in."""
 
     own: Trail
-    other: Trail
     child: Trail
+    way: Nodes  # The stack of a walk, and then the way that it found.
     mark: Nodes  # Twice the number of the last walk that visited each node, or one less if it only came next to it.
     came_from: Nodes  # That walk's way to each marked node,
     reached_for: Floats  # and its cost.
@@ -159,7 +161,7 @@ class Room(NamedTuple):
 
 def random_walks(problem: OnNetwork, size: int, rng: Generator) -> Genomes:
     """Make each first path by one walk from the start to the goal."""
-    network, seed = problem.network, kernel_seed(rng)
+    network, seed = _laid_out(problem.network), kernel_seed(rng)
     width = len(network.offsets) // 10  # A first walk may search much of the map.
     return _by_rows(network, (size, width), partial(_random_walks, network, seed)).values
 
@@ -167,7 +169,7 @@ def random_walks(problem: OnNetwork, size: int, rng: Generator) -> Genomes:
 def path_costs(problem: OnNetwork, paths: Genomes, rng: Generator | None = None) -> Costs:
     """Sum the weights along each path, and refuse a row that is no loop-free path from start to goal."""
     network = problem.network
-    costs = _costs(network, _checked(network, paths), _room(network).mark)
+    costs = _costs(network, _checked(network, paths), _scratch(network).mark)
     if math.isnan(costs.sum()):
         row = int(np.isnan(costs).argmax())
         raise GenomeError(
@@ -178,7 +180,9 @@ def path_costs(problem: OnNetwork, paths: Genomes, rng: Generator | None = None)
     return costs
 
 
-def cheaper_stretches(problem: OnNetwork, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator) -> Counted:
+def cheaper_stretches(
+    problem: OnNetwork, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator, generation: int | None = None
+) -> Counted:
     """With probability `rate`, keep the cheaper parent between each pair of shared nodes; else copy the mother.
 
     Each cross counts as an evaluation. If the cost is not a sum of weights, half of the crosses toss coins instead.
@@ -187,7 +191,8 @@ def cheaper_stretches(problem: OnNetwork, mothers: Genomes, fathers: Genomes, ra
     mothers, fathers = _checked(network, mothers), _checked(network, fathers)
     if len(mothers) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
-    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), seed))
+    reach = math.inf if generation is None else GROWTH ** min(generation, 1000)
+    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), reach, seed))
 
 
 def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> Counted:
@@ -197,7 +202,7 @@ def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> C
     evaluation, and the history counts the `steps`. If the cost is not a sum of weights, half of the children toss
     coins for the parts instead.
     """
-    network, seed = problem.network, kernel_seed(rng)
+    network, seed = _laid_out(problem.network), kernel_seed(rng)
     paths = _checked(network, paths)
     return _by_rows(network, paths.shape, partial(_rewalk, network, paths, float(rate), seed))
 
@@ -214,6 +219,37 @@ def better_route(
     return population
 
 
+def _laid_out(network: Network) -> Network:
+    """Give a large map without coordinates some, so that walks can head for their aim."""
+    if len(network.xy) or len(network.offsets) < SMALL_MAP:
+        return network
+    xy = _layout(network.offsets.tobytes(), network.targets.tobytes())
+    return build_network(*network[:3], xy, network.start, network.goal, additive=network.additive)
+
+
+@lru_cache(maxsize=1)
+def _layout(offsets: bytes, targets: bytes) -> Floats | None:
+    """A spectral drawing (Hall, 1970) of a map's largest part. It knows nothing of weights, the start or the goal.
+
+    A map that is far from flat gets none: it would be slow to work out, and of no use.
+    """
+    from scipy.sparse import csgraph, csr_array
+    from scipy.sparse.linalg import eigsh
+
+    starts, ends = np.frombuffer(offsets, np.int32), np.frombuffer(targets, np.int32)
+    links = csr_array((np.ones(len(ends)), ends, starts), (len(starts) - 1,) * 2)
+    links += links.T
+    parts, order = csgraph.connected_components(links)[1], csgraph.reverse_cuthill_mckee(links)
+    nodes = order[parts[order] == np.bincount(parts).argmax()]
+    links = links[nodes][:, nodes].tocoo()
+    if len(nodes) < SMALL_MAP or (links.row - links.col).max() > MAX_BANDWIDTH * math.sqrt(len(nodes)):
+        return None
+    roughness, axes = eigsh(csgraph.laplacian(links).tocsc(), 3, sigma=-1e-9, v0=np.arange(len(nodes)))
+    xy = np.zeros((len(parts), 2))
+    xy[nodes] = axes[:, 1:].argsort(axis=0).argsort(axis=0) / np.sqrt(roughness[1:])  # Ranks spread out the rim.
+    return xy
+
+
 def _checked(network: Network, paths: Genomes) -> Genomes:
     """See to what keeps the kernels within their arrays. `path_costs` checks the rest."""
     paths, nodes = check_genomes(paths, np.int32), len(network.offsets) - 1
@@ -226,32 +262,32 @@ def _checked(network: Network, paths: Genomes) -> Genomes:
     return paths
 
 
-def _by_rows(network: Network, shape: tuple[int, ...], make: Callable[[int, int, Room], Genomes]) -> Counted:
-    """Call `make(first, end, room)` for all rows, in batches and on every core."""
+def _by_rows(network: Network, shape: tuple[int, ...], make: Callable[[int, int, Scratch], Genomes]) -> Counted:
+    """Call `make(first, end, scratch)` for all rows, in batches and on every core."""
     rows, width = shape
     batch = BATCH // (width + 1) + 1
 
     def work(first: int, end: int) -> tuple[Genomes, NDArray[np.int64]]:
-        room = _room(network)
-        batches = [make(row, min(row + batch, end), room) for row in range(first, end or 1, batch)]
-        return reduce(stack, batches), room.tally.copy()
+        scratch = _scratch(network)
+        batches = [make(row, min(row + batch, end), scratch) for row in range(first, end or 1, batch)]
+        return reduce(stack, batches), scratch.tally.copy()
 
     made, tallies = zip(*in_threads(work, rows, is_heavy=rows * width > HEAVY), strict=True)
     evaluations, steps = reduce(np.add, tallies).tolist()
     return Counted(reduce(stack, made), evaluations=evaluations, steps=steps)
 
 
-def _room(network: Network) -> Room:
-    """This thread's room, with no marks. It is kept: on a large map, fresh memory costs as much time as the walks."""
+def _scratch(network: Network) -> Scratch:
+    """This thread's arrays, with no marks. They are kept: on a large map, fresh memory costs as much as the walks."""
     nodes = len(network.offsets)
-    room: Room | None = getattr(_THREAD, "room", None)
-    if room is None or len(room.mark) != nodes:
-        trails = (Trail(np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes)) for _ in range(3))
-        own, other, child = trails
-        ways = np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty(nodes)
-        room = _THREAD.room = Room(own, other, child, *ways, np.empty(1, np.uint64), np.empty(2, np.int64))
-    room.mark[:] = room.tally[:] = 0
-    return room
+    scratch: Scratch | None = getattr(_THREAD, "scratch", None)
+    if scratch is None or len(scratch.mark) != nodes:
+        own, child = (Trail(*rows) for rows in np.empty((2, 2, nodes), np.int32))
+        way, mark, came_from = np.empty((3, nodes), np.int32)
+        others = np.empty(nodes), np.empty(1, np.uint64), np.empty(2, np.int64)
+        scratch = _THREAD.scratch = Scratch(own, child, way, mark, came_from, *others)
+    scratch.mark[:] = scratch.tally[:] = 0
+    return scratch
 
 
 @kernel
@@ -259,98 +295,114 @@ def _costs(network: Network, paths: Genomes, seen_in: Nodes) -> Costs:
     """The cost of each row, or NaN if it is no route."""
     costs = np.empty(len(paths))
     for row in range(len(paths)):
-        cost, here = 0.0, paths[row, 0]
-        seen_in[here] = row + 1
-        for place in range(1, paths.shape[1]):
-            node = paths[row, place]
-            if node != PADDING:
-                is_fault = seen_in[node] == row + 1 or paths[row, place - 1] == PADDING
-                cost += np.nan if is_fault else _weight(network, here, node)
-                seen_in[node], here = row + 1, node
-        costs[row] = cost if here == network.goal else np.nan
+        path, last = paths[row], _length(paths[row]) - 1
+        is_route = path[last] == network.goal
+        for place in range(len(path)):
+            is_route &= path[place] == PADDING if place > last else seen_in[path[place]] != row + 1
+            seen_in[path[place]] = row + 1  # Padding marks the spare entry at the end.
+        costs[row] = _cost(network, path, np.int64(0), last) if is_route else np.nan
     return costs
 
 
 @kernel
-def _random_walks(network: Network, seed: int, first: int, end: int, room: Room) -> Genomes:
+def _random_walks(network: Network, seed: int, first: int, end: int, scratch: Scratch) -> Genomes:
     paths = np.full((end - first, 1), PADDING, np.int32)
     for place, node in enumerate((network.start, network.goal)):  # A path of its two ends alone, to be walked anew.
-        room.own.nodes[place], room.own.place[node] = node, place
+        scratch.own.nodes[place], scratch.own.place[node] = node, place
     start: Any = np.int64(0)  # A literal number would have `_walk` compiled a second time.
     for row in range(first, end):
-        seed_row(room.stream, seed, row)
-        by_weight = _goes_by_weight(network, room.stream)
-        length = _walk(network, room, start + 2, start, start + 1, 2 * len(room.mark), by_weight)
-        paths = _store(paths, row - first, room.other.nodes, length)
+        seed_row(scratch.stream, seed, row)
+        by_weight = _goes_by_weight(network, scratch.stream)
+        way = _walk(network, scratch, start + 2, start, start + 1, 2 * len(scratch.mark), np.inf, by_weight)
+        paths = _store(paths, row - first, scratch.way[way:])
     return paths
 
 
 @kernel
 def _cross(
-    network: Network, mothers: Genomes, fathers: Genomes, rate: float, seed: int, first: int, end: int, room: Room
+    network: Network,
+    mothers: Genomes,
+    fathers: Genomes,
+    rate: float,
+    reach: float,
+    seed: int,
+    first: int,
+    end: int,
+    scratch: Scratch,
 ) -> Genomes:
     children = np.full((end - first, 1), PADDING, np.int32)
     for row in range(first, end):
-        seed_row(room.stream, seed, row)
-        if random_float(room.stream) < rate:
-            room.tally[0] += 1
-            length, other_length = _load(network, mothers[row], room.own), _load(network, fathers[row], room.other)
-            child_length, reached = _blend(room, length, 0, other_length, 0, _goes_by_weight(network, room.stream))
-            child_length = _follow(room.child, child_length, room.own.nodes, reached, length)
-            children = _store(children, row - first, room.child.nodes, child_length)
-        else:
-            children = _store(children, row - first, mothers[row], _length(mothers[row]))
+        seed_row(scratch.stream, seed, row)
+        length, child_length, reached = _load(mothers[row], scratch.own), 0, 0
+        if random_float(scratch.stream) < rate:
+            scratch.tally[0] += 1
+            father, by_weight = fathers[row, : _length(fathers[row])], _goes_by_weight(network, scratch.stream)
+            longest = int(min(reach * math.sqrt(length), len(scratch.mark)))
+            child_length, reached = _blend(network, scratch, length, father, longest, child_length, by_weight)
+        child_length = _follow(scratch.child, child_length, scratch.own.nodes, reached, length)
+        children = _store(children, row - first, scratch.child.nodes[:child_length])
     return children
 
 
 @kernel
-def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, room: Room) -> Genomes:
-    children, parent, stream = np.full((end - first, 1), PADDING, np.int32), room.own, room.stream
+def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, scratch: Scratch) -> Genomes:
+    children, parent, stream = np.full((end - first, 1), PADDING, np.int32), scratch.own, scratch.stream
     for row in range(first, end):
         seed_row(stream, seed, row)
-        length, by_weight = _load(network, paths[row], parent), _goes_by_weight(network, stream)
+        length, by_weight = _load(paths[row], parent), _goes_by_weight(network, stream)
         child_length = reached = 0  # The child has so many nodes, and stands for the parent up to this place.
         for place in range(length - 1):
-            if place >= reached and random_float(stream) < rate:
-                stretch = int(min(SHORTEST_STRETCH / (1.0 - random_float(stream)), 2.0 * length))
-                aim = min(place + stretch, length - 1)
-                steps = _walk(network, room, length, place, aim, PATIENCE * stretch, by_weight)
-                child_length = _follow(room.child, child_length, parent.nodes, reached, place)
-                child_length, reached = _blend(room, length, place, steps, child_length, by_weight)
-        child_length = _follow(room.child, child_length, parent.nodes, reached, length)
-        children = _store(children, row - first, room.child.nodes, child_length)
+            if place < reached or random_float(stream) >= rate:
+                continue
+            stretch = SHORTEST_STRETCH / (1.0 - random_float(stream))
+            if not TUNE[0] < stretch / math.sqrt(length) < TUNE[1]:
+                continue
+            aim = min(place + int(stretch), length - 1)
+            budget = _cost(network, parent.nodes, place, aim) * (1 + 1e-9) if by_weight else np.inf
+            way = _walk(network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight)
+            child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
+            child_length, reached = _blend(network, scratch, length, scratch.way[way:], len(scratch.mark), child_length, by_weight)
+        child_length = _follow(scratch.child, child_length, parent.nodes, reached, length)
+        children = _store(children, row - first, scratch.child.nodes[:child_length])
     return children
 
 
 @subkernel
-def _walk(network: Network, room: Room, length: int, place: int, aim: int, patience: int, by_weight: bool) -> int:
-    """Walk from `place` on the `own` path, never to a node twice, until it meets that path at `aim` or beyond.
+def _walk(
+    network: Network, scratch: Scratch, length: int, place: int, aim: int, patience: int, budget: float, by_weight: bool
+) -> int:
+    """Walk from `place` on the `own` path until it meets that path at `aim` or beyond, or patience runs out.
 
-    Leave in `other` the way to the furthest node of `own` that was met before patience ran out. Return its length.
+    The walk visits no node twice, and turns back where it has cost more than its budget. The way to the furthest node
+    of `own` that it met is left at the end of `way`. Return where it begins.
     """
     offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
-    own, trail, _, mark, came_from, reached_for, stream, tally = room
+    own, _, way, mark, came_from, reached_for, stream, tally = scratch
     narrowing = max(0.0, 2 * math.log10(len(offsets) / SMALL_MAP))
     bend = MAX_BEND * (random_float(stream) - random_float(stream)) * random_float(stream) ** narrowing
     cos, sin = math.cos(bend), math.sin(bend)
     noise, weight_bias = MAX_NOISE * random_float(stream) ** 2 + 1e-9, MAX_WEIGHT_BIAS * random_float(stream) ** 2
     pull = 2.0 if network.additive and random_float(stream) < EAGER_SHARE else 0.0
+    caution = random_float(stream) ** 0.3 / network.pace if network.pace else 0.0
     tally[0] += 1
     origin, goal, visited, depth = own.nodes[place], own.nodes[aim], 2 * tally[0], 0
-    trail.nodes[0], mark[origin], reached_for[origin] = origin, visited, 0.0
+    way[0], mark[origin], reached_for[origin] = origin, visited, 0.0
     for _ in range(patience):
-        here = trail.nodes[depth]
+        here = way[depth]
         if place < own.place[here] < length and own.nodes[own.place[here]] == here:
             place = own.place[here]
             if place >= aim:
                 break
         tally[1] += 1
-        heading_x = heading_y = 0.0
+        heading_x = heading_y = distance = 0.0
         if len(xy):
             x, y = xy[goal, 0] - xy[here, 0], xy[goal, 1] - xy[here, 1]
-            scale = 2.0 / (math.sqrt(x * x + y * y) + 1e-300)
+            distance = math.sqrt(x * x + y * y)
+            scale = 2.0 / (distance + 1e-300)
             heading_x, heading_y = (x * cos - y * sin) * scale, (x * sin + y * cos) * scale
         first, degree = offsets[here], offsets[here + 1] - offsets[here]
+        if reached_for[here] + caution * distance > budget:
+            degree = 0
         shift = int(random_float(stream) * degree) if degree > MAX_CHOICES else 0
         chosen, best_score, choices = -1, -np.inf, 0
         for turn in range(shift, shift + degree):
@@ -371,44 +423,36 @@ def _walk(network: Network, room: Room, length: int, place: int, aim: int, patie
             if choices == MAX_CHOICES:
                 break
         if chosen >= 0:
-            trail.nodes[depth + 1], mark[chosen] = chosen, visited
+            way[depth + 1], mark[chosen] = chosen, visited
         elif depth == 0:
             break
         depth += 1 if chosen >= 0 else -1
-    return _trace_back(room, origin, own.nodes[place])
-
-
-@subkernel
-def _trace_back(room: Room, origin: int, end: int) -> int:
-    """Write the last walk's way from `origin` to `end` into `other`, and return its length."""
-    length, node = 1, end
-    while node != origin:
-        length, node = length + 1, room.came_from[node]
-    for place in range(length - 1, -1, -1):
-        room.other.nodes[place], room.other.spent[place], end = end, room.reached_for[end], room.came_from[end]
-    return length
+    first = len(way) - 1
+    way[first] = own.nodes[place]
+    while way[first] != origin:
+        way[first - 1], first = came_from[way[first]], first - 1
+    return first
 
 
 @subkernel
 def _blend(
-    room: Room, length: int, place: int, other_length: int, child_length: int, by_weight: bool
+    network: Network, scratch: Scratch, length: int, other: Nodes, longest: int, child_length: int, by_weight: bool
 ) -> tuple[int, int]:
-    """Extend the child along `own` from `place`, where `other` begins, with the stretches of `other` that win.
+    """Extend the child along `own` from where `other` begins, with those stretches of `other` that win.
 
     Return the child's length and the place in `own` where the last such stretch ends.
     """
-    own, other, child, stream = room.own, room.other, room.child, room.stream
-    reached, parted = place, 0
-    for step in range(1, other_length):
-        node = other.nodes[step]
-        met = own.place[node]
-        if place < met < length and own.nodes[met] == node:
-            if step - parted > 1 or met - place > 1:
-                other_cost, own_cost = other.spent[step] - other.spent[parted], own.spent[met] - own.spent[place]
-                if other_cost <= own_cost if by_weight else random_float(stream) < 0.5:
+    own, child = scratch.own, scratch.child
+    reached = place = int(own.place[other[0]])
+    parted = 0
+    for step in range(1, len(other)):
+        met = own.place[other[step]]
+        if place < met < length and own.nodes[met] == other[step]:
+            if 1 < max(step - parted, met - place) <= longest:
+                is_cheaper = _cost(network, other, parted, step) <= _cost(network, own.nodes, place, met)
+                if is_cheaper if by_weight else random_float(scratch.stream) < 0.5:
                     child_length = _follow(child, child_length, own.nodes, reached, place)
-                    child_length = _follow(child, child_length, other.nodes, parted, step)
-                    reached = met
+                    child_length, reached = _follow(child, child_length, other, parted, step), met
             place, parted = met, step
     return child_length, reached
 
@@ -427,24 +471,23 @@ def _follow(child: Trail, child_length: int, nodes: Nodes, first: int, end: int)
 
 
 @subkernel
-def _load(network: Network, path: Nodes, trail: Trail) -> int:
+def _load(path: Nodes, trail: Trail) -> int:
     length = _length(path)
     for place in range(length):
         trail.nodes[place], trail.place[path[place]] = path[place], place
-        trail.spent[place] = trail.spent[place - 1] + _weight(network, path[place - 1], path[place]) if place else 0.0
     return length
 
 
 @allocating_subkernel
-def _store(paths: Genomes, row: int, nodes: Nodes, length: int) -> Genomes:
+def _store(paths: Genomes, row: int, path: Nodes) -> Genomes:
     """Write a row, in a wider copy of the array if it does not fit."""
-    if length > paths.shape[1]:
-        narrow, paths = paths, np.full((len(paths), length + length // 4), PADDING, np.int32)
+    if len(path) > paths.shape[1]:
+        narrow, paths = paths, np.full((len(paths), len(path) * 5 // 4), PADDING, np.int32)
         for earlier in range(row):
             for place in range(narrow.shape[1]):
                 paths[earlier, place] = narrow[earlier, place]
-    for place in range(length):
-        paths[row, place] = nodes[place]
+    for place in range(len(path)):
+        paths[row, place] = path[place]
     return paths
 
 
@@ -457,11 +500,15 @@ def _length(path: Nodes) -> int:
 
 
 @subkernel
-def _weight(network: Network, source: int, target: int) -> float:
-    found = 0
-    for edge in range(network.offsets[source], network.offsets[source + 1]):
-        found += (edge + 1) * (network.targets[edge] == target)  # Without a branch, several look-ups overlap.
-    return float(network.weights[found - 1]) if found else np.nan
+def _cost(network: Network, path: Nodes, first: int, last: int) -> float:
+    """The cost between two places of a path, or NaN if an edge is missing."""
+    cost = 0.0
+    for place in range(first, last):
+        found = 0
+        for edge in range(network.offsets[path[place]], network.offsets[path[place] + 1]):
+            found += (edge + 1) * (network.targets[edge] == path[place + 1])  # With no branch, look-ups overlap.
+        cost += network.weights[found - 1] if found else np.nan
+    return cost
 
 
 @subkernel
