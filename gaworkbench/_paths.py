@@ -100,12 +100,11 @@ def build_network(
     offsets, targets = (np.require(array, np.int32, "C") for array in (offsets, targets))
     weights = np.require(weights, np.float64, "C")
     xy = np.require(np.empty((0, 2)) if xy is None else xy, np.float64, "C")
-    pace = 0.0
-    if len(xy):
-        edges = np.arange(0, len(targets), len(targets) // PACE_SAMPLE + 1)
-        edges = edges[weights[edges] > 0]
+    edges, pace = np.arange(0, len(targets), len(targets) // PACE_SAMPLE + 1), 0.0
+    edges = edges[weights[edges] > 0]
+    if len(xy) and len(edges):
         spans = np.hypot(*(xy[targets[edges]] - xy[offsets.searchsorted(edges, "right") - 1]).T)
-        pace = float(np.median(spans / weights[edges])) if len(edges) else 0.0
+        pace = float(np.median(spans / weights[edges]))
     return _frozen_network(offsets, targets, weights, xy, pace, int(start), int(goal), additive)
 
 
@@ -128,9 +127,9 @@ MAX_WEIGHT_BIAS = 8.0  # How much a walk may prefer a quick road to a well-aimed
 EAGER_SHARE = 0.75  # Of walks that take an edge to their aim on sight. The rest can find a way around a dear one.
 MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
 SHORTEST_STRETCH = 3
-MAX_BANDWIDTH = 4
-GROWTH = 1.02
-TUNE = 0.25, 10.0
+STRETCHES = 0.25, 10.0  # Times the root of a path's length in nodes. Shorter and longer re-walks seldom pay.
+GROWTH = 1.025  # Of the longest stretch that a cross exchanges, each generation.
+MAX_BANDWIDTH = 4  # Times the root of the number of nodes. A flat map can be numbered so that no edge spans more.
 PATIENCE = 3  # A re-walk gives up after this many steps for each node of its stretch.
 HEAVY = 5000  # Genes in a population, from which threads pay.
 FRUITLESS = 200  # Children that fail to better a population of one route, before it counts as converged.
@@ -185,6 +184,9 @@ def cheaper_stretches(
 ) -> Counted:
     """With probability `rate`, keep the cheaper parent between each pair of shared nodes; else copy the mother.
 
+    Only short stretches are exchanged at first: the root of the mother's length, and 2.5% more in each generation.
+    Two long ones would be compared before either is polished, and the luckier would drive out the better.
+
     Each cross counts as an evaluation. If the cost is not a sum of weights, half of the crosses toss coins instead.
     """
     network, seed = problem.network, kernel_seed(rng)
@@ -198,9 +200,9 @@ def cheaper_stretches(
 def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> Counted:
     """At each node, with probability `rate`, walk anew towards a later node and keep the parts that are cheaper.
 
-    A stretch twice as long is tried half as often, so every scale gets the same work. Each walk counts as an
-    evaluation, and the history counts the `steps`. If the cost is not a sum of weights, half of the children toss
-    coins for the parts instead.
+    A stretch twice as long is tried half as often, so every scale gets the same work. One that is out of scale with
+    the path is passed over. Each walk counts as an evaluation, and the history counts the `steps`. If the cost is not
+    a sum of weights, half of the children toss coins for the parts instead.
     """
     network, seed = _laid_out(problem.network), kernel_seed(rng)
     paths = _checked(network, paths)
@@ -208,12 +210,12 @@ def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> C
 
 
 def better_route(
-    parents: Population, children: Genomes, score: Score, rng: Generator, *, state: dict[str, Any] | None = None
+    parents: Population, children: Genomes, score: Score, rng: Generator, state: dict[str, Any]
 ) -> Population:
     """Survive as in `better_child`, and end the run if every walk keeps giving the same route, as in a maze."""
     population = better_child(parents, children, score, rng)
     genomes, costs = population
-    if state is not None and len(costs) > 1 and costs.min() == costs.max() and (genomes == genomes[0]).all():
+    if len(costs) > 1 and costs.min() == costs.max() and (genomes == genomes[0]).all():
         state["fruitless"] = state.get("fruitless", 0) + len(children)
         state["converged"] = state["fruitless"] >= FRUITLESS
     return population
@@ -345,7 +347,9 @@ def _cross(
 
 
 @kernel
-def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, scratch: Scratch) -> Genomes:
+def _rewalk(
+    network: Network, paths: Genomes, rate: float, seed: int, first: int, end: int, scratch: Scratch
+) -> Genomes:
     children, parent, stream = np.full((end - first, 1), PADDING, np.int32), scratch.own, scratch.stream
     for row in range(first, end):
         seed_row(stream, seed, row)
@@ -355,13 +359,15 @@ def _rewalk(network: Network, paths: Genomes, rate: float, seed: int, first: int
             if place < reached or random_float(stream) >= rate:
                 continue
             stretch = SHORTEST_STRETCH / (1.0 - random_float(stream))
-            if not TUNE[0] < stretch / math.sqrt(length) < TUNE[1]:
+            if not STRETCHES[0] < stretch / math.sqrt(length) < STRETCHES[1]:
                 continue
             aim = min(place + int(stretch), length - 1)
             budget = _cost(network, parent.nodes, place, aim) * (1 + 1e-9) if by_weight else np.inf
             way = _walk(network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight)
             child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
-            child_length, reached = _blend(network, scratch, length, scratch.way[way:], len(scratch.mark), child_length, by_weight)
+            child_length, reached = _blend(
+                network, scratch, length, scratch.way[way:], len(scratch.mark), child_length, by_weight
+            )
         child_length = _follow(scratch.child, child_length, parent.nodes, reached, length)
         children = _store(children, row - first, scratch.child.nodes[:child_length])
     return children
@@ -373,8 +379,8 @@ def _walk(
 ) -> int:
     """Walk from `place` on the `own` path until it meets that path at `aim` or beyond, or patience runs out.
 
-    The walk visits no node twice, and turns back where it has cost more than its budget. The way to the furthest node
-    of `own` that it met is left at the end of `way`. Return where it begins.
+    The walk visits no node twice, and turns back where it seems unable to arrive within its budget. The way to the
+    furthest node of `own` that it met is left at the end of `way`. Return where it begins.
     """
     offsets, targets, weights, xy = network.offsets, network.targets, network.weights, network.xy
     own, _, way, mark, came_from, reached_for, stream, tally = scratch
@@ -383,7 +389,7 @@ def _walk(
     cos, sin = math.cos(bend), math.sin(bend)
     noise, weight_bias = MAX_NOISE * random_float(stream) ** 2 + 1e-9, MAX_WEIGHT_BIAS * random_float(stream) ** 2
     pull = 2.0 if network.additive and random_float(stream) < EAGER_SHARE else 0.0
-    caution = random_float(stream) ** 0.3 / network.pace if network.pace else 0.0
+    caution = random_float(stream) ** 0.3 / network.pace if network.pace else 0.0  # The cost it expects of a distance.
     tally[0] += 1
     origin, goal, visited, depth = own.nodes[place], own.nodes[aim], 2 * tally[0], 0
     way[0], mark[origin], reached_for[origin] = origin, visited, 0.0

@@ -177,9 +177,9 @@ IMPROVED = GA(
     crossover=cheaper_stretches,
     mutate=rewalk,
     survive=better_route,
-    population=50,
-    mutation_rate=0.1,
-    crossover_rate=0.1,  # Crossing more often lets one way through a map of rooms take over too soon.
+    population=100,  # Among rooms, the best way is pieced together from many sequences of doors.
+    mutation_rate=0.05,
+    crossover_rate=1,
     max_generations=1000,
     stall_generations=30,
 )

@@ -35,7 +35,7 @@ IMPROVED = GA(
     survive=better_route,
     population=50,
     mutation_rate=0.2,
-    crossover_rate=0.2,  # Crossing more often lets one corridor take over before the others are polished.
+    crossover_rate=1,
     max_generations=1000,
     stall_generations=30,
 )
@@ -53,7 +53,8 @@ def _with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
     def mutate(problem: Any, paths: Genomes, rate: float, rng: Generator, state: Any) -> Counted:
         return _in_niches(_rewalk_part_way, problem, tolls(problem, state, rng), [paths], rate, rng)
 
-    return IMPROVED.replace(crossover=crossover, mutate=mutate, stall_generations=50, **changes)
+    # Niches exchange stretches of any length, so crossing more often would let one corridor take over too soon.
+    return IMPROVED.replace(crossover=crossover, mutate=mutate, crossover_rate=0.2, stall_generations=50, **changes)
 
 
 def _pool(parents: Population, children: Population, state: dict[str, Any]) -> Population:

@@ -56,6 +56,27 @@ def test_no_child_is_dearer_than_its_mother_and_most_are_cheaper(city):
         assert (after <= before + 1e-9).all() and (after < before - 1e-9).mean() > 0.5
 
 
+def test_a_long_stretch_is_exchanged_only_in_later_generations():
+    ring = nx.cycle_graph(101)
+    nx.set_edge_attributes(ring, 1, "weight")
+    problem, rng = routes.RouteProblem(ring, 0, 50), np.random.default_rng(0)
+    longer, shorter = [0, *range(100, 49, -1)], list(range(51))
+    for generation, expected in (1, longer), (100, shorter):
+        child = routes.IMPROVED.crossover(problem, np.array([longer]), np.array([shorter]), 1.0, rng, generation)
+        assert problem.network.unpad(child.values) == [expected]
+
+
+def test_a_layout_finds_the_axes_of_a_lattice_beside_an_island_and_gives_up_on_a_tangle():
+    lattice, tangle = nx.grid_2d_graph(50, 30), nx.random_regular_graph(6, 3000, seed=0)
+    lattice.add_edge("island", "islet")
+    layouts = []
+    for graph in (nx.convert_node_labels_to_integers(lattice), tangle):
+        nx.set_edge_attributes(graph, 1, "weight")
+        layouts.append(_paths._laid_out(routes.RouteProblem(graph, 0, 1499).network).xy)
+    likeness = np.corrcoef(layouts[0][:1500].T, np.indices((50, 30)).reshape(2, -1)).diagonal(2)
+    assert (abs(likeness) > 0.99).all() and len(layouts[1]) == 0
+
+
 def test_local_search_is_counted():
     line = nx.path_graph(4, nx.DiGraph)
     nx.set_edge_attributes(line, 1, "weight")
@@ -95,7 +116,7 @@ def test_without_coordinates_evolution_still_comes_close():
     graph = nx.Graph((u, v, road) for u, v, road in routes.generate(3000, seed=0).edges(data=True))
     result = gw.evolve(routes.RouteProblem(graph, 0, 2999), routes.IMPROVED, seed=0)
     assert result.cost == pytest.approx(sum(graph.edges[road]["weight"] for road in pairwise(result.best.nodes)))
-    assert result.cost < 1.03 * nx.dijkstra_path_length(graph, 0, 2999) < result.history["best"][0]
+    assert result.cost < 1.005 * nx.dijkstra_path_length(graph, 0, 2999) < result.history["best"][0]
 
 
 INTERRUPTED = """
