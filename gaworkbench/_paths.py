@@ -127,8 +127,7 @@ MAX_WEIGHT_BIAS = 8.0  # How much a walk may prefer a quick road to a well-aimed
 EAGER_SHARE = 0.75  # Of walks that take an edge to their aim on sight. The rest can find a way around a dear one.
 MAX_CHOICES = 16  # At a hub, a walk looks at only so many of the open edges.
 SHORTEST_STRETCH = 3
-STRETCHES = 0.25, 10.0  # Times the root of a path's length in nodes. Shorter and longer re-walks seldom pay.
-GROWTH = 1.025  # Of the longest stretch that a cross exchanges, each generation.
+LONGEST_STRETCH = 400  # A longer re-walk hardly ever wins.
 MAX_BANDWIDTH = 4  # Times the root of the number of nodes. A flat map can be numbered so that no edge spans more.
 PATIENCE = 3  # A re-walk gives up after this many steps for each node of its stretch.
 HEAVY = 5000  # Genes in a population, from which threads pay.
@@ -184,8 +183,8 @@ def cheaper_stretches(
 ) -> Counted:
     """With probability `rate`, keep the cheaper parent between each pair of shared nodes; else copy the mother.
 
-    Only short stretches are exchanged at first: the root of the mother's length, and 2.5% more in each generation.
-    Two long ones would be compared before either is polished, and the luckier would drive out the better.
+    Only short stretches are exchanged at first: for a mother of n nodes, √n exp(generation / √n). Two long ones would
+    be compared before either is polished, and the luckier would drive out the better.
 
     Each cross counts as an evaluation. If the cost is not a sum of weights, half of the crosses toss coins instead.
     """
@@ -193,8 +192,8 @@ def cheaper_stretches(
     mothers, fathers = _checked(network, mothers), _checked(network, fathers)
     if len(mothers) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
-    reach = math.inf if generation is None else GROWTH ** min(generation, 1000)
-    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), reach, seed))
+    age = math.inf if generation is None else float(generation)
+    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), age, seed))
 
 
 def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> Counted:
@@ -326,7 +325,7 @@ def _cross(
     mothers: Genomes,
     fathers: Genomes,
     rate: float,
-    reach: float,
+    age: float,
     seed: int,
     first: int,
     end: int,
@@ -339,7 +338,7 @@ def _cross(
         if random_float(scratch.stream) < rate:
             scratch.tally[0] += 1
             father, by_weight = fathers[row, : _length(fathers[row])], _goes_by_weight(network, scratch.stream)
-            longest = int(min(reach * math.sqrt(length), len(scratch.mark)))
+            longest = math.sqrt(length) * math.exp(age / math.sqrt(length))
             child_length, reached = _blend(network, scratch, length, father, longest, child_length, by_weight)
         child_length = _follow(scratch.child, child_length, scratch.own.nodes, reached, length)
         children = _store(children, row - first, scratch.child.nodes[:child_length])
@@ -359,15 +358,15 @@ def _rewalk(
             if place < reached or random_float(stream) >= rate:
                 continue
             stretch = SHORTEST_STRETCH / (1.0 - random_float(stream))
-            if not STRETCHES[0] < stretch / math.sqrt(length) < STRETCHES[1]:
+            if not math.sqrt(length) / 4 < stretch < LONGEST_STRETCH:  # On a long path, longer walks do the polishing.
                 continue
             aim = min(place + int(stretch), length - 1)
             budget = _cost(network, parent.nodes, place, aim) * (1 + 1e-9) if by_weight else np.inf
-            way = _walk(network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight)
-            child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
-            child_length, reached = _blend(
-                network, scratch, length, scratch.way[way:], len(scratch.mark), child_length, by_weight
+            way = _walk(
+                network, scratch, length, place, aim, int(PATIENCE * min(stretch, 4 * length)), budget, by_weight
             )
+            child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
+            child_length, reached = _blend(network, scratch, length, scratch.way[way:], np.inf, child_length, by_weight)
         child_length = _follow(scratch.child, child_length, parent.nodes, reached, length)
         children = _store(children, row - first, scratch.child.nodes[:child_length])
     return children
@@ -442,7 +441,7 @@ def _walk(
 
 @subkernel
 def _blend(
-    network: Network, scratch: Scratch, length: int, other: Nodes, longest: int, child_length: int, by_weight: bool
+    network: Network, scratch: Scratch, length: int, other: Nodes, longest: float, child_length: int, by_weight: bool
 ) -> tuple[int, int]:
     """Extend the child along `own` from where `other` begins, with those stretches of `other` that win.
 

@@ -81,7 +81,7 @@ def test_in_a_maze_with_loops_it_takes_evolution_to_come_within_half_a_percent()
 
 def test_evolution_beats_sampling_its_first_population():
     problem = grids.GridProblem(grids.generate(80, "rooms", seed=0))  # In the open, sampling alone is as good.
-    evolved = gw.evolve(problem, grids.IMPROVED.replace(max_generations=10), seed=0)
+    evolved = gw.evolve(problem, grids.IMPROVED.replace(max_generations=30), seed=0)
     assert evolved.cost < gw.evolve(problem, operators.random_search(grids.IMPROVED, evolved.evaluations), seed=0).cost
 
 

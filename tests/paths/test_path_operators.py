@@ -101,7 +101,7 @@ def test_one_seed_gives_one_run_for_any_threads_and_batches(city, monkeypatch):
 def test_a_run_ends_when_there_is_only_one_way():
     maze = grids.GridProblem(grids.load("maze31"))
     result = gw.evolve(maze, grids.IMPROVED, seed=0)
-    assert (result.stop_reason, result.generations) == ("converged", 4)
+    assert (result.stop_reason, result.generations) == ("converged", 2)
     assert result.cost == pytest.approx(grids.astar(maze).cost)
     for recipe in (grids.IMPROVED.replace(population=1), operators.hill_climbing(grids.IMPROVED)):
         assert gw.evolve(maze, recipe.replace(max_generations=300), seed=0).stop_reason != "converged"
