@@ -357,13 +357,13 @@ def _rewalk(
         for place in range(length - 1):
             if place < reached or random_float(stream) >= rate:
                 continue
-            stretch = SHORTEST_STRETCH / (1.0 - random_float(stream))
+            stretch = min(SHORTEST_STRETCH / (1.0 - random_float(stream)), 4.0 * length)
             if not math.sqrt(length) / 4 < stretch < LONGEST_STRETCH:  # On a long path, longer walks do the polishing.
                 continue
             aim = min(place + int(stretch), length - 1)
             budget = _cost(network, parent.nodes, place, aim) * (1 + 1e-9) if by_weight else np.inf
             way = _walk(
-                network, scratch, length, place, aim, int(PATIENCE * min(stretch, 4 * length)), budget, by_weight
+                network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight
             )
             child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
             child_length, reached = _blend(network, scratch, length, scratch.way[way:], np.inf, child_length, by_weight)
