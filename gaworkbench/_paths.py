@@ -159,7 +159,7 @@ class Scratch(NamedTuple):
 
 def random_walks(problem: OnNetwork, size: int, rng: Generator) -> Genomes:
     """Make each first path by one walk from the start to the goal."""
-    network, seed = _laid_out(problem.network), kernel_seed(rng)
+    network, seed = problem.network, kernel_seed(rng)
     width = len(network.offsets) // 10  # A first walk may search much of the map.
     return _by_rows(network, (size, width), partial(_random_walks, network, seed)).values
 
