@@ -18,8 +18,8 @@ from gaworkbench import grids, routes
 
 def task(kind, size):
     if "nodes" not in kind:
-        return grids.GridProblem(grids.generate(size, kind, seed=0)), grids.IMPROVED, grids.astar
-    graph = routes.generate(size, seed=0)
+        return grids.GridProblem(grids.generate(size, kind, seed=int(sys.argv[3]))), grids.IMPROVED, grids.astar
+    graph = routes.generate(size, seed=int(sys.argv[3]))
     if kind != "nodes":
         for node in graph:
             del graph.nodes[node]["pos"]
@@ -63,13 +63,21 @@ def bench_threads() -> None:
         report(f"{kind} {size:,}", measured, "the same result", gap == same_gap)
 
 
+def bench_among_rooms() -> None:
+    """Maps differ more than runs do, so this takes several that played no part in tuning."""
+    seconds, _, gaps = zip(*(_solve("rooms", 768, 1, seed=seed) for seed in (21, 22, 23)), strict=True)
+    report(
+        "Three maps of rooms, 768 x 768", f"{mean(seconds):.1f} s, gap {mean(gaps):.2%}", "0.5%", mean(gaps) <= 0.005
+    )
+
+
 def bench_without_coordinates() -> None:
     seconds, _, gap = _solve("bare nodes", 100_000, 1)
-    report("100,000 nodes without coordinates", f"{seconds:.1f} s, gap {gap:.2%}")
+    report("100,000 nodes without coordinates", f"{seconds:.1f} s, gap {gap:.2%}", "1.5%", gap <= 0.015)
 
 
-def _solve(kind: str, size: int, threads: int, folder: str | None = None) -> list[float]:
+def _solve(kind: str, size: int, threads: int, folder: str | None = None, seed: int = 0) -> list[float]:
     """A run's mean CPU seconds, seconds on the clock and gap, from the package in `folder` if one is given."""
-    command, settings = [sys.executable, "-c", SOLVE, kind, str(size)], {"NUMBA_NUM_THREADS": str(threads)}
+    command, settings = [sys.executable, "-c", SOLVE, kind, str(size), str(seed)], {"NUMBA_NUM_THREADS": str(threads)}
     printed = subprocess.check_output(command, cwd=folder, env=os.environ | settings, text=True)
     return list(map(float, printed.split()))

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial, reduce
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -25,12 +25,8 @@ from gaworkbench._jit import (
 from gaworkbench._population import PADDING, Costs, Counted, Genomes, Population, Score, stack
 from gaworkbench.operators.survival import better_child
 
-# A map as the plain arrays that kernels read.
-
 Nodes = NDArray[np.int32]
 Floats = NDArray[np.float64]
-
-PACE_SAMPLE = 1000
 
 
 class Network(NamedTuple):
@@ -79,28 +75,14 @@ class Network(NamedTuple):
         return _frozen_network, tuple(self)  # A pickled array comes back writable.
 
 
-class OnNetwork(Protocol):
-    """What the path operators need of a problem."""
-
-    @property
-    def network(self) -> Network: ...
-
-
 def build_network(
-    offsets: ArrayLike,
-    targets: ArrayLike,
-    weights: ArrayLike,
-    xy: ArrayLike | None,
-    start: int,
-    goal: int,
-    *,
-    additive: bool = True,
+    offsets: ArrayLike, targets: ArrayLike, weights: ArrayLike, xy: Any, start: int, goal: int, additive: bool = True
 ) -> Network:
     """Give every array the one type that the kernels are compiled for."""
     offsets, targets = (np.require(array, np.int32, "C") for array in (offsets, targets))
     weights = np.require(weights, np.float64, "C")
     xy = np.require(np.empty((0, 2)) if xy is None else xy, np.float64, "C")
-    edges, pace = np.arange(0, len(targets), len(targets) // PACE_SAMPLE + 1), 0.0
+    edges, pace = np.arange(0, len(targets), len(targets) // 1000 + 1), 0.0  # A sample is enough.
     edges = edges[weights[edges] > 0]
     if len(xy) and len(edges):
         spans = np.hypot(*(xy[targets[edges]] - xy[offsets.searchsorted(edges, "right") - 1]).T)
@@ -114,7 +96,7 @@ def _frozen_network(*parts: Any) -> Network:
     return Network(*parts)
 
 
-# Operators for genomes that are the paths themselves: rows of node numbers, padded at the end.
+# Operators for a problem with a `network`. A genome is the path itself: a row of node numbers, padded at the end.
 #
 # Everything is made from two moves. A *walk* is a noisy depth-first search towards a node, which cuts its own corners.
 # A *blend* follows two paths and keeps the cheaper between each pair of nodes that they share. Both are local search,
@@ -157,29 +139,24 @@ class Scratch(NamedTuple):
     tally: NDArray[np.int64]  # The walks or crosses so far, and the steps walked.
 
 
-def random_walks(problem: OnNetwork, size: int, rng: Generator) -> Genomes:
+def random_walks(problem: Any, size: int, rng: Generator) -> Genomes:
     """Make each first path by one walk from the start to the goal."""
     network, seed = problem.network, kernel_seed(rng)
     width = len(network.offsets) // 10  # A first walk may search much of the map.
     return _by_rows(network, (size, width), partial(_random_walks, network, seed)).values
 
 
-def path_costs(problem: OnNetwork, paths: Genomes, rng: Generator | None = None) -> Costs:
+def path_costs(problem: Any, paths: Genomes, rng: Generator | None = None) -> Costs:
     """Sum the weights along each path, and refuse a row that is no loop-free path from start to goal."""
     network = problem.network
     costs = _costs(network, _checked(network, paths), _scratch(network).mark)
     if math.isnan(costs.sum()):
-        row = int(np.isnan(costs).argmax())
-        raise GenomeError(
-            f"An operator gave the genome {np.array2string(np.asarray(paths)[row], threshold=20)}, which is no route. "
-            f"A route runs along edges from node {network.start} to node {network.goal}, visits no node twice, and is "
-            f"padded with {PADDING}."
-        )
+        raise _no_route(network, f"the genome {np.array2string(np.asarray(paths)[costs.argmin()], threshold=20)}")
     return costs
 
 
 def cheaper_stretches(
-    problem: OnNetwork, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator, generation: int | None = None
+    problem: Any, mothers: Genomes, fathers: Genomes, rate: float, rng: Generator, generation: int | None = None
 ) -> Counted:
     """With probability `rate`, keep the cheaper parent between each pair of shared nodes; else copy the mother.
 
@@ -193,10 +170,10 @@ def cheaper_stretches(
     if len(mothers) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(mothers)} and {len(fathers)}.")
     age = math.inf if generation is None else float(generation)
-    return _by_rows(network, mothers.shape, partial(_cross, network, mothers, fathers, float(rate), age, seed))
+    return _by_rows(network, mothers.shape, partial(_cross, network, (mothers, fathers), float(rate), age, seed))
 
 
-def rewalk(problem: OnNetwork, paths: Genomes, rate: float, rng: Generator) -> Counted:
+def rewalk(problem: Any, paths: Genomes, rate: float, rng: Generator) -> Counted:
     """At each node, with probability `rate`, walk anew towards a later node and keep the parts that are cheaper.
 
     A stretch twice as long is tried half as often, so every scale gets the same work. One that is out of scale with
@@ -221,11 +198,14 @@ def better_route(
 
 
 def _laid_out(network: Network) -> Network:
-    """Give a large map without coordinates some, so that walks can head for their aim."""
+    """Give a large map without coordinates some, so that re-walks can head for their aim.
+
+    The first walks do without: a drawing distorts distances, and would send them all down the same wrong corridor.
+    """
     if len(network.xy) or len(network.offsets) < SMALL_MAP:
         return network
     xy = _layout(network.offsets.tobytes(), network.targets.tobytes())
-    return build_network(*network[:3], xy, network.start, network.goal, additive=network.additive)
+    return build_network(*network[:3], xy, network.start, network.goal, network.additive)
 
 
 @lru_cache(maxsize=1)
@@ -256,11 +236,15 @@ def _checked(network: Network, paths: Genomes) -> Genomes:
     paths, nodes = check_genomes(paths, np.int32), len(network.offsets) - 1
     has_shape = paths.shape[1] and (paths[:, 0] == network.start).all() and (paths[:, nodes:] == PADDING).all()
     if not has_shape or paths.min(initial=0) < PADDING or paths.max(initial=0) >= nodes:
-        raise GenomeError(
-            f"An operator gave a genome that is no route. A route begins at node {network.start}, holds each of the "
-            f"nodes 0 to {nodes - 1} at most once, and is padded with {PADDING}."
-        )
+        raise _no_route(network, "a genome")
     return paths
+
+
+def _no_route(network: Network, culprit: str) -> GenomeError:
+    return GenomeError(
+        f"An operator gave {culprit}, which is no route. A route runs along edges from node {network.start} to node "
+        f"{network.goal}, visits no node twice, and is padded with {PADDING}."
+    )
 
 
 def _by_rows(network: Network, shape: tuple[int, ...], make: Callable[[int, int, Scratch], Genomes]) -> Counted:
@@ -321,17 +305,9 @@ def _random_walks(network: Network, seed: int, first: int, end: int, scratch: Sc
 
 @kernel
 def _cross(
-    network: Network,
-    mothers: Genomes,
-    fathers: Genomes,
-    rate: float,
-    age: float,
-    seed: int,
-    first: int,
-    end: int,
-    scratch: Scratch,
+    network: Network, parents: Any, rate: float, age: float, seed: int, first: int, end: int, scratch: Scratch
 ) -> Genomes:
-    children = np.full((end - first, 1), PADDING, np.int32)
+    (mothers, fathers), children = parents, np.full((end - first, 1), PADDING, np.int32)
     for row in range(first, end):
         seed_row(scratch.stream, seed, row)
         length, child_length, reached = _load(mothers[row], scratch.own), 0, 0
@@ -362,9 +338,7 @@ def _rewalk(
                 continue
             aim = min(place + int(stretch), length - 1)
             budget = _cost(network, parent.nodes, place, aim) * (1 + 1e-9) if by_weight else np.inf
-            way = _walk(
-                network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight
-            )
+            way = _walk(network, scratch, length, place, aim, int(PATIENCE * stretch), budget, by_weight)
             child_length = _follow(scratch.child, child_length, parent.nodes, reached, place)
             child_length, reached = _blend(network, scratch, length, scratch.way[way:], np.inf, child_length, by_weight)
         child_length = _follow(scratch.child, child_length, parent.nodes, reached, length)
