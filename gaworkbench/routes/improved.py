@@ -54,7 +54,9 @@ def _with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
         return _in_niches(_rewalk_part_way, problem, tolls(problem, state, rng), [paths], rate, rng)
 
     # Niches exchange stretches of any length, so crossing more often would let one corridor take over too soon.
-    return IMPROVED.replace(crossover=crossover, mutate=mutate, crossover_rate=0.2, stall_generations=50, **changes)
+    return IMPROVED.replace(
+        crossover=crossover, mutate=mutate, crossover_rate=0.2, mutation_rate=0.3, stall_generations=50, **changes
+    )
 
 
 def _pool(parents: Population, children: Population, state: dict[str, Any]) -> Population:
