@@ -65,7 +65,12 @@ def _stage(setup: Setup, width: float) -> Stage:
             ax.plot([], label=plain(world.exact_name) if role == "exact" else role, **STYLES[role])
         place = WIDTH / width / 2, 0
         ax.legend(
-            loc="lower center", bbox_to_anchor=place, bbox_transform=stage.figure.transFigure, ncols=4, frameon=False
+            loc="lower center",
+            bbox_to_anchor=place,
+            bbox_transform=stage.figure.transFigure,
+            ncols=4,
+            frameon=False,
+            fontsize=9,
         )
     else:
         words = "the best so far" if world.image else "the population's genes, best at the top (darker is higher)"
@@ -238,8 +243,8 @@ class Film:
             ax.fill_between(*np.array(band, float), color=POPULATION, alpha=0.3, label="80% of seeds")
         for role, values in data["curves"].items():
             ax.plot(data["numbers"], values, marker="" if last.number else "o", label=role, **STYLES[role])
-        ax.locator_params("x", nbins=4, integer=True)
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+        ax.locator_params("x", nbins=4, integer=True, min_n_ticks=1)
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9)
         return picture_url(stage)
 
 

@@ -230,7 +230,7 @@ class Setup(PackedOnce):
         return part(self.problem, *solution) if part else default
 
     def cost(self, solution: Any) -> float:
-        return float(np.ravel(self.ask("cost", solution) if self.world.cost else solution.cost)[0])
+        return float(np.ravel(self.ask("cost", solution) if self.world.cost else solution.cost)[0]) + 0  # Never -0.
 
     def gap(self, cost: float) -> float:
         """The excess over the optimum as a share of it, or as it is if that is 0; without an optimum, the cost."""

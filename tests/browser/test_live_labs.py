@@ -220,9 +220,9 @@ def test_a_bad_seed_can_be_seen_and_a_saved_notebook_reopens_with_the_picture(op
 
 def test_a_recorded_lab_on_a_phone(browser, tmp_path, monkeypatch):
     monkeypatch.setenv(RECORD_VARIABLE, "1")
-    bundle = labs.slime(
-        population=10, recipes={"short": slime.LAMARCKIAN.replace(max_generations=8)}
-    )._repr_mimebundle_()
+    lab = labs.slime(population=10, repeats=3, recipes={"short": slime.LAMARCKIAN.replace(max_generations=8)})
+    assert len(lab.runs) == 3  # However slow the machine is.
+    bundle = lab._repr_mimebundle_()
     (tmp_path / "lab.html").write_text(
         f'<meta charset="utf-8"><style>{STYLE_SHEET}</style><script type="module">{RECORDED_SCRIPT}</script>'
         f'<div class="gw-recorded" data-runs="{bundle[RECORDED_TYPE]["runs"]}">{bundle["text/html"]}</div>',
@@ -231,7 +231,7 @@ def test_a_recorded_lab_on_a_phone(browser, tmp_path, monkeypatch):
     with closing(offline_page(browser, [])) as page:
         page.set_viewport_size({"width": 390, "height": 700})
         page.goto((tmp_path / "lab.html").as_uri())
-        expect(page.locator(".gw-tally")).to_contain_text("seeds:")
+        expect(page.locator(".gw-tally")).to_contain_text("Of 3 seeds:")
         for slider in (page.get_by_role("slider", name=label) for label in SLIDERS):
             expect(slider).to_have_attribute("max", "2")
         page.get_by_role("slider", name="Population").press("End")
