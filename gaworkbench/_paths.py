@@ -479,7 +479,7 @@ def _length(path: Nodes) -> int:
 
 
 @subkernel
-def _cost(network: Network, path: Nodes, first: int, last: int) -> float:
+def _cost(network: Network, path: Nodes, first: Any, last: int) -> float:
     """The cost between two places of a path, or NaN if an edge is missing."""
     cost = 0.0
     for place in range(first, last):

@@ -119,7 +119,7 @@ def picture(
     slow: Mask,
     start: Cell | None = None,
     goals: Iterable[Cell] = (),
-    costs: ArrayLike = 1,
+    costs: Any = 1,
     scale: int | None = None,
 ) -> bytes:
     """Draw a map as a PNG of `scale` pixels a cell, with a disc on the start and a square on each goal."""

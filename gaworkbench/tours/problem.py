@@ -190,7 +190,7 @@ def lengths(problem: TourProblem, genomes: Genomes, rng: Generator) -> Costs:
     tours = checked_tours(problem, genomes)
     legs = problem.distances[tours, np.roll(tours, -1, axis=1)]
     missing = np.isinf(legs).sum(axis=1)
-    return np.where(missing, MISSING_LEG * (1 + missing), legs.sum(axis=1))
+    return np.asarray(np.where(missing, MISSING_LEG * (1 + missing), legs.sum(axis=1)))
 
 
 def to_tour(problem: TourProblem, genome: Genomes, cost: float) -> Tour:
@@ -209,7 +209,7 @@ def _check_distances(given: Any) -> Floats:
     if isinstance(given, list | tuple) or getattr(given, "shape", None):  # Before any memory is taken.
         _check_size(len(given))
     try:
-        distances = np.asarray(np.ma.asarray(given).astype(float, order="C", casting="same_kind").filled(np.nan))
+        distances = np.asarray(np.ma.filled(np.ma.asarray(given).astype(float, order="C", casting="same_kind"), np.nan))
     except (TypeError, ValueError):
         raise ValueError(f"{expected}. {mend}") from None
     if distances.ndim != 2 or distances.shape[0] != distances.shape[1]:
