@@ -154,7 +154,7 @@ def hypervolumes(fronts: Sequence[ArrayLike]) -> list[float]:
     import moocore
 
     filled = {place: np.asarray(front) for place, front in enumerate(fronts) if np.ndim(front) == 2 and np.size(front)}
-    points = np.concatenate([*filled.values()] or [[[0.0]]])
+    points = np.concatenate([*filled.values()] or [np.zeros((1, 1))])
     spans = np.ptp(points, axis=0)
     reference = points.max(axis=0) + np.where(spans > 0, spans / 10, 1)
     volume = moocore.hypervolume if len(reference) <= 4 else partial(moocore.hv_approx, nsamples=4096)
