@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import count
 from multiprocessing import get_context
 from statistics import median
 from time import perf_counter, process_time
@@ -14,7 +16,7 @@ from scipy import optimize
 
 import gaworkbench as gw
 from benchmarks.report import in_turn, report
-from gaworkbench import routes, study
+from gaworkbench import operators, routes, study
 
 
 def bench_own_cost_peers() -> None:
@@ -88,3 +90,34 @@ def bench_sweep() -> None:
     report(
         f"{repeats:,} runs, {alone:.0f} s on one core", f"{ratio:.2f} times faster on all", "1.7 times", ratio >= 1.7
     )
+
+
+def bench_workers_and_store() -> None:
+    def simulate(problem: None, genome: np.ndarray) -> float:
+        began = process_time()
+        while process_time() < began + 0.05:
+            pass
+        return float(genome.sum())
+
+    slow = gw.GA(
+        encoding=operators.reals(8, operators.one_by_one(simulate)),
+        select=operators.tournament(2),
+        crossover=operators.uniform,
+        mutate=operators.gaussian(0.1),
+        survive=operators.elitism(1),
+        population=20,
+        max_generations=4,
+    )
+    town = routes.RouteProblem(routes.load("town58"), 0, 57)
+    lee = routes.PAPER.replace(max_generations=2000, stall_generations=None)
+    with tempfile.TemporaryDirectory() as folder:
+        files = (f"{folder}/{number}.sqlite" for number in count())
+        run = partial(gw.evolve, None, slow, seed=0)
+        one, two, stored = in_turn(
+            {"one": run, "two": partial(run, workers=2), "stored": lambda: run(store=next(files))}, 1
+        ).values()
+        report("A cost of 50 ms, on two workers", f"{one / two:.2f} times faster", "1.8 times", one >= 1.8 * two)
+        report("The same with a store", f"{stored / one - 1:+.1%}", "5%", stored < 1.05 * one)
+        run = partial(gw.evolve, town, lee, seed=0)
+        plain, stored = in_turn({"plain": run, "stored": lambda: run(store=next(files))}, 15).values()
+        report("Lee's GA with a store, 2,000 generations", f"{stored / plain - 1:+.1%}", "20%", stored <= 1.2 * plain)

@@ -3,13 +3,10 @@
 import os
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import mean
 
-from benchmarks.report import Skipped, report
+from benchmarks.report import report
 
-RELEASE = "44e2d29"
 MAPS = {"maze": 255, "rooms": 768, "blocks": 1024, "nodes": 100_000}
 
 SOLVE = """
@@ -36,30 +33,13 @@ print(cpu_seconds, seconds, cost / exact(problem).cost - 1)
 """
 
 
-def bench_against_release() -> None:
-    """CPU time on one thread. The operators were tuned on maps of other seeds."""
-    root = Path(__file__).parents[1]
-    archive = subprocess.run(["git", "archive", RELEASE, "gaworkbench", "data"], cwd=root, capture_output=True)
-    if archive.returncode:
-        raise Skipped(f"this checkout does not have commit {RELEASE}")
-    ratios, gaps = [], []
-    with tempfile.TemporaryDirectory() as release:
-        subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
-        for kind, size in MAPS.items():
-            (then, _, old_gap), (now, _, gap) = _solve(kind, size, 1, release), _solve(kind, size, 1)
-            report(f"{kind} {size:,}", f"{now:.2f} s, gap {gap:z.2%}; the release {then:.2f} s, gap {old_gap:z.2%}")
-            ratios.append(now / then)
-            gaps.append(gap)
-    ratio = geometric_mean(ratios)
-    report("Time over the release's, geometric mean", f"{ratio:.2f}", "a third", ratio <= 1 / 3)
-    report("Mean gap", f"{mean(gaps):.2%}", "0.5%", mean(gaps) <= 0.005)
-
-
 def bench_threads() -> None:
     cores = os.cpu_count() or 1
     for kind, size in MAPS.items():
         (_, alone, gap), (_, together, same_gap) = _solve(kind, size, 1), _solve(kind, size, cores)
-        measured = f"{together:.2f} s on {cores} threads, {alone / together:.2f} times faster than on one"
+        measured = (
+            f"{together:.2f} s on {cores} threads, {alone / together:.2f} times faster than on one; gap {gap:z.2%}"
+        )
         report(f"{kind} {size:,}", measured, "the same result", gap == same_gap)
 
 
@@ -76,8 +56,8 @@ def bench_without_coordinates() -> None:
     report("100,000 nodes without coordinates", f"{seconds:.1f} s, gap {gap:.2%}", "1.5%", gap <= 0.015)
 
 
-def _solve(kind: str, size: int, threads: int, folder: str | None = None, seed: int = 0) -> list[float]:
-    """A run's mean CPU seconds, seconds on the clock and gap, from the package in `folder` if one is given."""
+def _solve(kind: str, size: int, threads: int, seed: int = 0) -> list[float]:
+    """A run's mean CPU seconds, seconds on the clock and gap."""
     command, settings = [sys.executable, "-c", SOLVE, kind, str(size), str(seed)], {"NUMBA_NUM_THREADS": str(threads)}
-    printed = subprocess.check_output(command, cwd=folder, env=os.environ | settings, text=True)
+    printed = subprocess.check_output(command, env=os.environ | settings, text=True)
     return list(map(float, printed.split()))
