@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from signal import SIGINT, default_int_handler
+from signal import signal as set_handler
 
 import nbformat
 import psutil
@@ -247,7 +249,11 @@ def test_a_folders_name_need_not_fit_the_consoles_code_page():
 @pytest.mark.parametrize("signal", [2, 9])
 def test_no_process_outlives_the_command(signal):
     write("01_alpha", "import time; open('started', 'w').close(); time.sleep(300)")
-    command = psutil.Popen([sys.executable, "-m", "gaworkbench", "reproduce", "01"], stdout=subprocess.DEVNULL)
+    command = psutil.Popen(
+        [sys.executable, "-m", "gaworkbench", "reproduce", "01"],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: set_handler(SIGINT, default_int_handler),  # A background job starts with it ignored.
+    )
     while not Path("started").exists() and command.poll() is None:
         time.sleep(0.1)
     (kernel,) = (each for each in command.children(recursive=True) if "ipykernel_launcher" in each.cmdline())
