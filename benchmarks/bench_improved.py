@@ -37,9 +37,7 @@ def bench_threads() -> None:
     cores = os.cpu_count() or 1
     for kind, size in MAPS.items():
         (_, alone, gap), (_, together, same_gap) = _solve(kind, size, 1), _solve(kind, size, cores)
-        measured = (
-            f"{together:.2f} s on {cores} threads, {alone / together:.2f} times one's speed; gap {gap:z.2%}"
-        )
+        measured = f"{together:.2f} s on {cores} threads, {alone / together:.2f} times one's speed; gap {gap:z.2%}"
         report(f"{kind} {size:,}", measured, "the same result", gap == same_gap)
 
 
