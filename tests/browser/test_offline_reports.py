@@ -65,7 +65,8 @@ def test_a_page_is_whole_and_fits_a_phone(open_page, site, name):
     assert page.locator(".gw-figure, .gw-recorded").count() > 0
     assert page.locator('img[alt="A figure"]').count() == 0
     assert page.locator(".gw-stderr").all_inner_texts() == []
-    assert "$" not in "".join(page.locator(".gw-text").all_inner_texts())
+    text, code = ("".join(page.locator(each).all_inner_texts()) for each in (".gw-text", ".gw-text code"))
+    assert text.count("$") == code.count("$")  # Any other is mathematics that was not typeset.
     assert not re.search(r"(?m)^Right\.$|\b(nan|NaN)\b", "\n".join(page.locator("main > .gw-output").all_inner_texts()))
 
     page.get_by_text("Contents", exact=True).click()
@@ -117,13 +118,15 @@ def test_a_tap_enlarges_a_figure_and_another_fits_it(open_page):
 
 @pytest.mark.parametrize("name", NOTEBOOKS[1:5])
 def test_a_papers_sliders_and_play_work_without_a_kernel(open_page, name):
-    lab = open_page(name).locator(".gw-recorded").first
-    status = lab.locator(".gw-status")
+    labs = open_page(name).locator(".gw-recorded")
+    lab, status = labs.first, labs.first.locator(".gw-status")
     for label in ("Population", "Mutation rate", "Delay weight β"):
         slider = lab.get_by_role("slider", name=label)
         for key in ("Home", "End"):
             slider.press(key)
             expect(status).to_contain_text(f"{label[1:]} {slider.get_attribute('aria-valuetext')},")
+    if "grids" in name:  # On the marsh H-GAP arrives in generation 0, so only the second lab has a run to play.
+        lab, status = labs.last, labs.last.locator(".gw-status")
     pictures = lab.evaluate(CANVASES)
     lab.get_by_role("slider", name="Generation").press("Home")
     expect(status).to_contain_text("generation 0 of")
