@@ -24,7 +24,7 @@ def bench_sliders() -> None:
             notebook = write_lab_notebook(Path(folder), f"lab = labs.{world}()")
             live = LiveNotebook(offline_page(browser, []), address, notebook)
             for recipe in live.value("list(lab._world.recipes)"):
-                live.button(recipe).click()
+                live.lab.get_by_role("button", name=recipe, exact=True).click()
                 live.page.wait_for_timeout(500)
                 live.settle()
                 first, last = map(median, zip(*(live.press(s, key) for s in SLIDERS for key in KEYS), strict=True))
@@ -36,7 +36,7 @@ def bench_sliders() -> None:
                 painted = live.map.evaluate("(map) => map.painted")
                 report("A click to its painted cell", f"{painted:.1f} ms", "a frame", painted < 16)
             if world == "routes":
-                live.button("Paper").click()
+                live.lab.get_by_role("button", name="Paper", exact=True).click()
                 live.settle()
                 began = perf_counter()
                 live.handle("Population").press("ArrowRight")

@@ -31,7 +31,7 @@ def main() -> None:
             shoot(2)
         live.page.wait_for_timeout(3000)
         for generation in (0, 1, 2, 4, 7, 12, 20):
-            live.view.get_by_label("Generation").last.fill(str(generation))
+            live.view.get_by_role("slider", name="Generation").fill(str(generation))
             shoot()
         live.close()
     Path(__file__).with_name("lab.png").write_bytes(animated_png(pictures, 600))
