@@ -34,9 +34,9 @@ STYLES: Settings = {  # In the order of drawing.
 MAX_FRAMES, MAX_BYTES = 120, 200 * 2**20  # Of the generations that are kept.
 MAX_LINES = 24  # Of a population. More add time and no information.
 
+# It also brings to life each element of the class gw-recorded.
 SCRIPT = f"const STYLES = {json.dumps(STYLES)};\n" + Path(__file__).with_name("view.js").read_text("utf-8")
 STYLE_SHEET = Path(__file__).with_name("lab.css").read_text("utf-8")
-RECORDED_SCRIPT = SCRIPT  # It also brings to life each element of the class gw-recorded.
 RECORDED_TYPE = "application/vnd.gaworkbench.recorded+json"
 RECORD_VARIABLE = "GAWORKBENCH_RECORD_SECONDS"  # Set while a report is made: the time to spend on a lab's seeds.
 

@@ -15,7 +15,7 @@ from nbconvert.filters import ansi2html
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from PIL import Image, ImageSequence
 
-from gaworkbench.labs.picture import RECORDED_SCRIPT, RECORDED_TYPE, STYLE_SHEET
+from gaworkbench.labs.picture import RECORDED_TYPE, SCRIPT, STYLE_SHEET
 from gaworkbench.reports import folder
 from gaworkbench.reports.notebooks import has_tag, read_notebook
 from gaworkbench.study.claims import CLAIM_TYPE, FINDINGS_TYPE, TABLE_TYPE, Claim, html
@@ -203,5 +203,5 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {"markdown": _markdown, "frames": _frames, "plain": _plain, "ansi": ansi2html}
 _TEMPLATES.filters["python"] = lambda source: _Renderer().block_code(source, "python")
-_TEMPLATES.globals |= {"mark": folder.MARK, "lab_type": RECORDED_TYPE, "lab_script": RECORDED_SCRIPT}
+_TEMPLATES.globals |= {"mark": folder.MARK, "lab_type": RECORDED_TYPE, "lab_script": SCRIPT}
 _TEMPLATES.globals["styles"] = STYLE_SHEET

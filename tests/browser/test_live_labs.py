@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import LiveNotebook, jupyterlab, offline_page, write_lab_notebook
 from gaworkbench import labs, slime
 from gaworkbench._files import bundled
-from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_SCRIPT, RECORDED_TYPE, STYLE_SHEET
+from gaworkbench.labs.picture import RECORD_VARIABLE, RECORDED_TYPE, SCRIPT, STYLE_SHEET
 
 ANSWER = 90_000  # Milliseconds for a lab that is up to answer.
 expect.set_options(timeout=ANSWER)
@@ -224,7 +224,7 @@ def test_a_recorded_lab_on_a_phone(browser, tmp_path, monkeypatch):
     assert len(lab.runs) == 3  # However slow the machine is.
     bundle = lab._repr_mimebundle_()
     (tmp_path / "lab.html").write_text(
-        f'<meta charset="utf-8"><style>{STYLE_SHEET}</style><script type="module">{RECORDED_SCRIPT}</script>'
+        f'<meta charset="utf-8"><style>{STYLE_SHEET}</style><script type="module">{SCRIPT}</script>'
         f'<div class="gw-recorded" data-runs="{bundle[RECORDED_TYPE]["runs"]}">{bundle["text/html"]}</div>',
         encoding="utf-8",
     )
