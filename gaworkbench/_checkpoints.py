@@ -1,5 +1,6 @@
 """One run, kept in an SQLite file as it goes, so that it can be resumed exactly."""
 
+import dataclasses
 import io
 import json
 import math
@@ -16,7 +17,7 @@ import numpy as np
 
 from gaworkbench._population import Population
 from gaworkbench._workers import fingerprint
-from gaworkbench.ga import LIMITS, OPERATORS, Run
+from gaworkbench.ga import LIMITS, OPERATORS, Progress, Run
 
 # Format 1. A `run` is one key under one set of limits. `ending` is its state after a noisy cost's final judging.
 SCHEMA = """
@@ -27,14 +28,11 @@ CREATE TABLE IF NOT EXISTS histories_1 (run, first, rows, PRIMARY KEY (run, firs
 COMMIT;
 """
 SECONDS_BETWEEN_SAVES = 0.5
-SAVED = """
-    seed rng cost_rng undrawn noisy state counts population ranks archive archive_to_beat best best_cost best_ever
-    generation improved_in evaluations costliest_generation seconds stop_reason
-""".split()  # noqa: SIM905
+SAVED = [each.name for each in dataclasses.fields(Progress)]
 
 
 @contextmanager
-def checkpoints(path: str | os.PathLike[str], run: Run, seed: int | None) -> Iterator[Callable[[bool], None]]:
+def checkpoints(path: str | os.PathLike[str], run: Run) -> Iterator[Callable[[bool], None]]:
     """Put the furthest stored run that this call would have made into `run`, and yield `save(is_needed)`.
 
     A run is known by a fingerprint of its problem, recipe, seed and start, and by the cost of one genome, which sees a
@@ -45,7 +43,8 @@ def checkpoints(path: str | os.PathLike[str], run: Run, seed: int | None) -> Ite
     target = None if recipe.target_cost is None else -recipe.target_cost
     given = run.generation_limit, recipe.stall_generations, recipe.max_evaluations, recipe.max_seconds, target
     limits = [math.inf if limit is None else limit for limit in given]
-    call = run.problem, recipe.replace(**dict.fromkeys(LIMITS), target_cost=None), seed, run.start, run.start_archive
+    unlimited = recipe.replace(**dict.fromkeys(LIMITS), target_cost=None)
+    call = run.problem, unlimited, run.given_seed, run.start, run.start_archive
     with _opened(path) as database:
         key = fingerprint(call)
         probe = _probe(run)
@@ -102,7 +101,8 @@ def _resume(database: sqlite3.Connection, run: Run, key: str, limits: list[float
     for name, first_key, stored_limits, state, ending in database.execute(query, (key,)).fetchall():
         if np.less_equal(json.loads(stored_limits), limits).all():
             fields, memories = _loads(ending if ending and json.loads(stored_limits) == limits else state)
-            vars(run).update({field: fields[field] for field in SAVED})
+            for field in SAVED:
+                setattr(run, field, fields[field])
             for operator, memory in zip(_objects(run), memories, strict=True):
                 vars(operator).update(memory)
             for (rows,) in database.execute("SELECT rows FROM histories_1 WHERE run = ? ORDER BY first", (name,)):

@@ -128,20 +128,27 @@ def check_genome_bytes(population: int, bytes_each: int) -> None:
         )
 
 
-def check_genomes(genomes: object, dtype: DTypeLike, width: int | None = None) -> NDArray[Any]:
+def check_genomes(genomes: object, dtype: DTypeLike, width: int | None = None, values: int = 0) -> NDArray[Any]:
     """Return integer genomes as the contiguous 2-D array of `dtype` that a kernel expects.
 
-    What the genes may be is for the world to check.
+    Given a number of `values`, each gene is from 0 to one less than that.
     """
     array = np.asarray(genomes)
     if array.ndim != 2 or (width is not None and array.shape[1] != width):
         genes = "genes" if width is None else width
         raise GenomeError(f"An operator gave genomes of shape {array.shape}, but the shape is (population, {genes}).")
-    if array.dtype == dtype:
-        return np.ascontiguousarray(array)
     if array.dtype.kind not in "biu":
         raise GenomeError(f"An operator gave genomes of type {array.dtype}, but these genes are whole numbers.")
-    converted = np.ascontiguousarray(array, dtype=dtype)
-    if (converted != array).any():
+    if values:
+        check_range(array, values)
+    converted = np.ascontiguousarray(array, dtype)
+    if converted is not array and (converted != array).any():
         raise GenomeError(f"An operator gave the gene {array[converted != array][0]}, which is out of range.")
     return converted
+
+
+def check_range(genomes: NDArray[Any], values: int) -> None:
+    """On a population's few genes, NumPy's argmin and argmax take a third of the time of its min and max."""
+    if genomes.size and not (genomes.item(genomes.argmin()) >= 0 and genomes.item(genomes.argmax()) < values):
+        stray = genomes[~((genomes >= 0) & (genomes < values))][0]
+        raise GenomeError(f"An operator gave the gene {stray}, but genes are whole numbers from 0 to {values - 1}.")

@@ -1,5 +1,7 @@
 """Networks as arrays, and the path operators that routes and grids share."""
 
+from __future__ import annotations
+
 import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -235,7 +237,7 @@ def _checked(network: Network, paths: Genomes) -> Genomes:
     """See to what keeps the kernels within their arrays. `path_costs` checks the rest."""
     paths, nodes = check_genomes(paths, np.int32), len(network.offsets) - 1
     has_shape = paths.shape[1] and (paths[:, 0] == network.start).all() and (paths[:, nodes:] == PADDING).all()
-    if not has_shape or paths.min(initial=0) < PADDING or paths.max(initial=0) >= nodes:
+    if not has_shape or (len(paths) and (paths.item(paths.argmin()) < PADDING or paths.item(paths.argmax()) >= nodes)):
         raise _no_route(network, "a genome")
     return paths
 

@@ -46,7 +46,7 @@ class Counted:
 
 
 def take(population: Population, rows: Indices) -> Population:
-    return Population(population.genomes.take(rows, axis=0), population.costs.take(rows, axis=0))
+    return Population(population.genomes.take(rows, 0), population.costs.take(rows, 0))
 
 
 def join(first: Population, second: Population) -> Population:
@@ -127,7 +127,7 @@ def ranks(population: Population) -> Costs:
 
 def pareto_set(population: Population, standing: Costs) -> Population:
     """The first front, without repeats or solutions that are not allowed, in order of the first objective."""
-    rows = np.flatnonzero((standing < 1.75) & (population.costs[:, 0] < np.inf))
+    (rows,) = ((standing < 1.75) & (population.costs[:, 0] < np.inf)).nonzero()
     return take(population, rows[population.costs[rows, 0].argsort(kind="stable")])
 
 

@@ -7,15 +7,17 @@ import inspect
 import math
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gaworkbench._checks import (
@@ -59,6 +61,7 @@ ARGUMENTS = {
 }
 OPERATORS = ("select", "crossover", "mutate", "survive")
 LIMITS = ("max_generations", "stall_generations", "max_evaluations", "max_seconds")
+NO_ONE = Population(np.empty(0), np.empty(0))
 FRESH_SCORES = 16  # The winner of a noisy run reports the mean of this many new scores.
 
 
@@ -225,10 +228,10 @@ def evolve(
     >>> evolve(problem, routes.IMPROVED, seed=1).best.nodes == routes.dijkstra(problem).nodes
     True
     """
-    steps = generations(problem, recipe, seed=seed, start=start, store=store, workers=workers)
-    for result in _with_bar(steps, recipe) if progress else steps:  # noqa: B007
-        pass
-    return result
+    run = Run(problem, recipe, seed, start)
+    steps = _steps(run, store, workers)
+    deque(_with_bar(steps, recipe) if progress else steps, maxlen=0)
+    return run.result()
 
 
 def generations(
@@ -241,75 +244,91 @@ def generations(
     workers: int | Executor | None = None,
 ) -> Iterator[Result]:
     """Like `evolve`, but yield the run so far after each generation, up to the one whose `stop_reason` is set."""
-    run = Run(problem, recipe, check_seed(seed), start)  # Bad input fails here, and not at the first next().
-
-    def steps() -> Iterator[Result]:
-        with ExitStack() as resources:
-            if workers is not None:
-                from gaworkbench._workers import pool
-
-                run.share_cost(map if workers == 1 else resources.enter_context(pool(workers)).map)
-            if store is not None:
-                from gaworkbench._checkpoints import checkpoints
-
-                run.save = resources.enter_context(checkpoints(store, run, seed))
-            try:
-                yield from loop(problem, recipe, run)
-            except GenomeError as error:
-                raise GenomeError(f"{error}{run.name_culprit()}").with_traceback(error.__traceback__) from None
-
-    return steps()
+    run = Run(problem, recipe, seed, start)  # Bad input fails here, and not at the first next().
+    return (run.result() for _ in _steps(run, store, workers))
 
 
-def loop(problem: Any, ga: GA, run: Run) -> Iterator[Result]:
-    """The one generation loop. `run` calls each operator with the run's `rng`, and checks what comes back."""
+def loop(problem: Any, ga: GA, run: Run) -> Iterator[Run]:
+    """The one generation loop. `run` checks what each operator returns, and counts its work."""
+    rng, crossover, mutate, survive = run.rng, run.calls["crossover"], run.calls["mutate"], run.calls["survive"]
     run.start_clock()
     if not run.evaluations:  # A stored run has its population already.
         run.accept(run.first_population())
         run.notice_noise()
     while True:
-        result = run.end_generation()
-        yield result
-        if result.stop_reason:
+        run.end_generation()
+        yield run
+        if run.stop_reason:
             return
         run.start_clock()
-        parents = run.parents()
-        mothers, fathers = run.select(parents)
-        children = run.make("crossover", problem, mothers, fathers, ga.crossover_rate)
-        children = run.make("mutate", problem, children, ga.mutation_rate)
-        run.accept(run.call("survive", parents, children, run.score))
+        mothers, fathers = run.select()
+        children = run.note("crossover", crossover(problem, mothers, fathers, ga.crossover_rate, rng))
+        children = run.note("mutate", mutate(problem, children, ga.mutation_rate, rng))
+        run.accept(survive(run.population, children, run.score, rng))
 
 
-class Run:
+def _steps(run: Run, store: str | os.PathLike[str] | None, workers: int | Executor | None) -> Iterator[Run]:
+    """The loop, with its workers and its store open."""
+    with ExitStack() as resources:
+        if workers is not None:
+            from gaworkbench._workers import pool
+
+            run.share_cost(map if workers == 1 else resources.enter_context(pool(workers)).map)
+        if store is not None:
+            from gaworkbench._checkpoints import checkpoints
+
+            run.save = resources.enter_context(checkpoints(store, run))
+        try:
+            yield from loop(run.problem, run.recipe, run)
+        except GenomeError as error:
+            raise GenomeError(f"{error}{run.name_culprit()}").with_traceback(error.__traceback__) from None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Progress:
+    """All that changes in a run, but for its history. This is what a store keeps."""
+
+    seed: int
+    rng: Generator
+    cost_rng: Generator  # The cost draws from a stream of its own, which tells afterwards whether it is noisy.
+    undrawn: Mapping[str, Any]
+    noisy: bool
+    costliest_generation: int
+    state: dict[str, Any] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
+    population: Population = NO_ONE
+    ranks: Any = None
+    archive: Population | None = None
+    archive_to_beat: Costs | None = None
+    best: Population = NO_ONE
+    best_cost: float = math.inf
+    best_ever: float = math.inf  # For the history, which shows the search and not the judging.
+    generation: int = 0
+    improved_in: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+    stop_reason: str | None = None
+
+
+class Run(Progress):
     """Stands between the loop and the operators: it calls them, counts their work, and knows when to stop."""
 
-    def __init__(self, problem: Any, recipe: GA, seed: int, start: Iterable[Any] | Result | None = None) -> None:
+    def __init__(self, problem: Any, recipe: GA, seed: int | None, start: Iterable[Any] | Result | None = None) -> None:
         if not isinstance(recipe, GA):
             raise ValueError(f"The problem comes first and then a recipe (a gw.GA), but got {type(recipe).__name__}.")
-        self.problem, self.recipe, self.encoding, self.seed = problem, recipe, recipe.encoding, seed
+        self.problem, self.recipe, self.encoding, self.given_seed = problem, recipe, recipe.encoding, seed
         self.start, self.start_archive = _starting_points(start, recipe)
         self.parts = _own_parts(recipe, problem)
         self.asked = {role: requests(role, part, (*ARGUMENTS[role], "rng")) for role, part in self.parts.items()}
+        self.calls = {role: self._answering(role) for role in self.parts}
         self.is_changing, self.generation_limit = "generation" in self.asked["cost"], recipe.generation_limit
-        # The cost draws from a stream of its own, which tells afterwards whether it is noisy.
-        self.rng, self.cost_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-        self.undrawn = self.cost_rng.bit_generator.state
-        self.noisy = "judge" in self.parts or "state" in self.asked["cost"]
         self.share: Callable[..., Any] | None = None
         self.save: Callable[[bool], None] | None = None
         self.made: dict[str, Genomes] = {}
-        self.state: dict[str, Any] = {}
-        self.counts: dict[str, float] = {}
         self.rows: list[tuple[Any, ...]] = []
-        self.population = self.best = Population(np.empty(0), np.empty(0))
-        self.ranks: Costs = np.empty(0)
-        self.archive: Population | None = None
-        self.archive_to_beat: Costs | None = None
-        self.stop_reason: str | None = None
-        self.best_cost = self.best_ever = math.inf
-        self.seconds = 0.0
-        self.generation = self.improved_in = self.evaluations = 0
-        self.costliest_generation = recipe.population
+        seed, noisy = check_seed(seed), "judge" in self.parts or "state" in self.asked["cost"]
+        rng, cost_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+        super().__init__(seed, rng, cost_rng, cost_rng.bit_generator.state, noisy, recipe.population)
         if self.encoding.genome_bytes:
             check_genome_bytes(recipe.population, self.encoding.genome_bytes(problem))
         elif recipe.population >= 1000:  # From here on it is worth making one genome just to measure it.
@@ -331,23 +350,27 @@ class Run:
 
     # Calling the operators.
 
-    def call(self, role: str, *arguments: Any) -> Any:
-        if self.asked[role]:
-            return self.parts[role](*arguments, self.rng, **self._answers(role))
-        return self.parts[role](*arguments, self.rng)
+    def _answering(self, role: str) -> Any:
+        """The part, to be called with its usual arguments. It also gets what it asked for, as that stands then."""
+        part, names, answers = self.parts[role], self.asked[role], dict[str, Any]()
 
-    def _answers(self, role: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.asked[role]}
+        def call(*arguments: Any) -> Any:
+            for name in names:
+                answers[name] = getattr(self, name)
+            return part(*arguments, **answers)
+
+        return call if names else part
 
     def new_genomes(self, count: int) -> Genomes:
-        return self._unpack("initialise", self.call("initialise", self.problem, count), count)
+        return self._unpack("initialise", self.calls["initialise"](self.problem, count, self.rng), count)
 
-    def make(self, role: str, *arguments: Any) -> Genomes:
-        genomes = self.made[role] = self._unpack(role, self.call(role, *arguments), self.recipe.population)
+    def note(self, role: str, returned: Genomes | Counted) -> Genomes:
+        """Check the genomes that an operator made, and remember whose they are."""
+        genomes = self.made[role] = self._unpack(role, returned, self.recipe.population)
         return genomes
 
     def first_population(self) -> Population:
-        new = self.make("initialise", self.problem, self.recipe.population)
+        new = self.note("initialise", self.new_genomes(self.recipe.population))
         if self.start is None:
             return self.score(new)
         self.made = {}
@@ -387,7 +410,7 @@ class Run:
                 self.encoding.check(self.problem, genomes)
             else:
                 self.evaluations += len(genomes)
-                self.parts["cost"](self.problem, genomes.copy(), self.cost_rng, **self._answers("cost"))
+                self.calls["cost"](self.problem, genomes.copy(), self.cost_rng)
         except ValueError:
             return True
         return False
@@ -400,25 +423,20 @@ class Run:
                 return f" Look at {' or '.join(suspects)}."
         return ""
 
-    def parents(self) -> Population:
-        """A copy of the population for the operators, as the caller may still hold the last generation."""
+    def select(self) -> tuple[Genomes, Genomes]:
+        """Begin a generation, and return the genomes of the mothers and the fathers."""
         self.made = {}
-        genomes, costs = self.population
-        if not self.is_changing:
-            return Population(genomes.copy(), costs.copy())
-        self._score_afresh(self.best.genomes)
-        if "archive" in self.state:
-            self.state["archive"] = self.score(self.state["archive"].genomes.copy())
-        parents = self.score(genomes.copy())
-        self.ranks = ranks(parents)
-        return parents
-
-    def select(self, parents: Population) -> tuple[Genomes, Genomes]:
-        chosen = self.call("select", self.ranks)
+        if self.is_changing:
+            self._score_afresh(self.best.genomes)
+            if "archive" in self.state:
+                self.state["archive"] = self.score(self.state["archive"].genomes.copy())
+            self.population = self.score(self.population.genomes)
+            self.ranks = ranks(self.population)
+        chosen, genomes = self.calls["select"](self.ranks, self.rng), self.population.genomes
         try:
             mothers, fathers = chosen
             if len(mothers) == len(fathers) == self.recipe.population:
-                return parents.genomes.take(mothers, axis=0), parents.genomes.take(fathers, axis=0)
+                return genomes.take(mothers, 0), genomes.take(fathers, 0)
             fault = f"it chose {len(mothers)} and {len(fathers)}"
         except (IndexError, TypeError, ValueError) as error:
             fault = str(error)
@@ -427,14 +445,13 @@ class Run:
     def _unpack(self, role: str, returned: NDArray[Any] | Counted, rows: int) -> NDArray[Any]:
         """Take the counts off what an operator returned, and see that it has a row for each individual."""
         if isinstance(returned, Counted):
-            for name, count in returned.counts.items():
-                if name == "evaluations":
-                    self.evaluations += int(count)
-                elif name in HISTORY:
-                    raise ValueError(f"The history has its own column {name!r}; give the count another name.")
-                else:
-                    self.counts[name] = self.counts.get(name, 0) + count
-            returned = returned.values
+            counts, returned = returned.counts.copy(), returned.values
+            self.evaluations += int(counts.pop("evaluations", 0))
+            if not counts.keys().isdisjoint(HISTORY):
+                raise ValueError(f"The history has its own columns {HISTORY}; give the count another name.")
+            for name, earlier in self.counts.items():
+                counts[name] = earlier + counts.get(name, 0)
+            self.counts = self.counts | counts
         array = np.asarray(returned)
         if array.ndim == 0 or len(array) != rows:
             found = repr(returned) if array.ndim == 0 else f"{len(array)} rows"
@@ -445,7 +462,14 @@ class Run:
 
     def score(self, genomes: Genomes, role: str = "cost") -> Population:
         """Every candidate gets its cost here, so the best is never lost."""
-        costs = self._unpack(role, self._evaluate(role, genomes), len(genomes)).astype(np.float64)
+        if self.encoding.check:
+            self.encoding.check(self.problem, genomes)
+        if self.share and len(genomes) > 1:
+            cost = partial(self.parts[role], self.problem, **{name: getattr(self, name) for name in self.asked[role]})
+            returned = row_by_row(cost, genomes, self.cost_rng, self.share)
+        else:
+            returned = self.calls[role](self.problem, genomes, self.cost_rng)
+        costs = self._unpack(role, returned, len(genomes)).astype(np.float64)
         if costs.ndim != 1 and (costs.ndim > 2 or costs.shape[1] < 2):
             raise ValueError(f"cost must return a number for each genome, or a row of objectives, not {costs.shape}.")
         self.evaluations += len(costs)
@@ -460,26 +484,20 @@ class Run:
             )
         is_better = lowest < self.best_cost
         if costs.ndim == 2:  # The first objective decides, and the later ones break ties, so nothing dominates it.
-            costs[(costs == np.inf).any(axis=1)] = np.inf
+            if costs.item(costs.argmax()) == np.inf:
+                costs[(costs == np.inf).any(axis=1)] = np.inf
             row = np.lexsort(costs.T[::-1])[0]
             lowest, is_better = costs.item(row, 0), [costs[row].tolist()] < self.best.costs.tolist()
         if is_better or not len(self.best.costs):
-            self.best, self.best_cost = take(Population(genomes, costs), np.array([row])), lowest
+            self.best = Population(genomes[row : row + 1].copy(), costs[row : row + 1].copy())
+            self.best_cost = lowest
             if self.archive is None or costs.ndim == 1:
                 self.improved_in = self.generation
         return Population(genomes, costs)
 
-    def _evaluate(self, role: str, genomes: Genomes) -> Any:
-        cost = partial(self.parts[role], **self._answers(role)) if self.asked[role] else self.parts[role]
-        if self.encoding.check:
-            self.encoding.check(self.problem, genomes)
-        if self.share and len(genomes) > 1:
-            return row_by_row(partial(cost, self.problem), genomes, self.cost_rng, self.share)
-        return cost(self.problem, genomes, self.cost_rng)
-
     def _score_afresh(self, genomes: Genomes, role: str = "cost") -> Population:
         """Forget the best so far, and take the best of these. That is no progress."""
-        improved_in, self.best = self.improved_in, take(self.best, np.empty(0, np.intp))
+        improved_in, self.best = self.improved_in, NO_ONE
         scored = self.score(genomes.copy(), role)
         self.improved_in = improved_in
         return scored
@@ -501,23 +519,27 @@ class Run:
         if not isinstance(population, Population) or len(population.costs) != self.recipe.population:
             raise ValueError(f"survive must return a gw.Population of {self.recipe.population} genomes and costs.")
         self.population, self.ranks, self.archive = population, ranks(population), self.state.get("archive")
-        if self.archive is None and population.costs.ndim == 2:
-            self.archive = pareto_set(population, self.ranks)
-        if not isinstance(self.archive, Population | None):
+        if self.archive is None:
+            self.archive = pareto_set(population, self.ranks) if population.costs.ndim == 2 else None
+        elif not isinstance(self.archive, Population):
             raise ValueError(f"state['archive'] becomes result.archive, so it is a gw.Population: {self.archive!r:.40}")
         if self.archive and self.recipe.stall_generations and has_advanced(self.archive.costs, self.archive_to_beat):
             self.archive_to_beat, self.improved_in = self.archive.costs.copy(), self.generation
         if self.recipe.target_cost is not None and self.best_cost <= self.recipe.target_cost and self.notice_noise():
             self._confirm_best()
-        self.best_ever = self.best_cost  # For the history, which shows the search and not the judging.
+        self.best_ever = self.best_cost
         if self.rows:
             self.costliest_generation = max(self.costliest_generation, self.evaluations - self.rows[-1][4])
 
-    def end_generation(self) -> Result:
+    def end_generation(self) -> None:
         """Decide whether to stop, and add a row to the history."""
         self.seconds = perf_counter() - self.clock_zero
         if not self.stop_reason:  # A stored run may have ended already.
-            self._stop_if_due()
+            reason = self._limit_met()
+            if self.save:
+                self.save(reason is not None)  # Before the judging, so that a higher limit can go on from here.
+            if reason:
+                self._stop(reason)
         # Python's min and sum beat NumPy's on a population's few numbers.
         population, archive, failure = self.population, self.archive, self.encoding.failure_cost
         costs = (population.costs if population.costs.ndim == 1 else population.costs[:, 0]).tolist()
@@ -527,29 +549,27 @@ class Run:
         self.rows.append(
             (min(costs), self.best_ever, mean, diversity, self.evaluations, self.seconds, self.counts, kept)
         )
-        number, self.generation, self.counts = self.generation, self.generation + 1, {}
+        self.generation, self.counts = self.generation + 1, {}
+
+    def result(self) -> Result:
+        """The run so far. It has its own copy of the population, which the operators may write into."""
         return Result(
             self.problem,
             self.recipe,
             self.seed,
             self.state,
-            number,
+            self.generation - 1,
             self.encoding.shown(self.best_cost),
             self.evaluations,
             self.seconds,
             self.stop_reason,
-            population,
-            archive,
+            Population(self.population.genomes.copy(), self.population.costs.copy()),
+            self.archive,
             self.best,
             self.rows,
         )
 
-    def _stop_if_due(self) -> None:
-        reason = self._limit_met()
-        if self.save:
-            self.save(reason is not None)  # Before the judging, so that a higher limit can go on from here.
-        if reason is None:
-            return
+    def _stop(self, reason: str) -> None:
         self.stop_reason = reason
         if reason != "target_cost" and self.notice_noise():
             finalists = stack(self.best.genomes, self.population.genomes)
@@ -578,7 +598,7 @@ class Run:
 
 
 def _mean(costs: Costs) -> float:
-    return float(costs.mean()) if len(costs) else math.nan
+    return float(costs.sum()) / len(costs) if len(costs) else math.nan
 
 
 def _own_parts(recipe: GA, problem: Any) -> dict[str, Any]:
@@ -611,12 +631,12 @@ def _starting_points(start: Iterable[Any] | Result | None, recipe: GA) -> tuple[
     return points[: recipe.population], start.state["archive"].genomes if is_same_search else None
 
 
-def _with_bar(steps: Iterator[Result], recipe: GA) -> Iterator[Result]:
+def _with_bar(steps: Iterator[Run], recipe: GA) -> Iterator[None]:
     from tqdm.auto import tqdm
 
     unit = "evaluations" if recipe.max_evaluations else "generations"
     with tqdm(total=recipe.max_evaluations or recipe.generation_limit, unit=f" {unit}") as bar:
-        for result in steps:
+        for result in map(Run.result, steps):
             bar.set_postfix_str(f"best cost {result.cost:.6g}", refresh=False)
             bar.update(getattr(result, unit) - bar.n)
-            yield result
+            yield

@@ -46,7 +46,7 @@ def _search(problem: GridProblem, *, any_angle: bool) -> Path:
     is_seen, is_closed = np.zeros((2, size), bool)
     cost_to, parent = np.empty(size), np.empty(size, np.int32)  # Valid where `is_seen`.
     is_seen[start], cost_to[start], parent[start] = True, 0.0, start
-    keys, queue, waiting = np.zeros(256), np.full(256, start, np.int32), 1
+    keys, queue, waiting = np.zeros(1024), np.full(1024, start, np.int32), 1
     while not is_closed[goal]:  # The problem saw to it that there is a way.
         if 2 * waiting > len(queue):
             keys, queue = np.tile(keys, 2), np.tile(queue, 2)
@@ -56,7 +56,7 @@ def _search(problem: GridProblem, *, any_angle: bool) -> Path:
     while goal != start:
         goal = parents[goal]
         cells.append(goal)
-    return Path(problem, np.transpose(np.divmod(cells[::-1], width)[::-1]))
+    return Path(problem, np.array(divmod(np.array(cells), width)).T[::-1, ::-1])
 
 
 @kernel

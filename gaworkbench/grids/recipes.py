@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gaworkbench._cells.masks import STEPS, Cell, Prices, step_cost
-from gaworkbench._checks import GenomeError, check_count, check_genomes, check_probability, check_type
+from gaworkbench._checks import check_count, check_genomes, check_probability, check_type
 from gaworkbench._jit import kernel, kernel_seed, new_stream, random_float
 from gaworkbench._paths import better_route, cheaper_stretches, path_costs, random_walks, rewalk
 from gaworkbench._population import PADDING, Costs, Counted, Genomes
@@ -91,9 +91,7 @@ def _walked_path(bits: int, problem: GridProblem, genome: Genomes, cost: float) 
 
 def _walk_all(bits: int, problem: GridProblem, genomes: Genomes) -> tuple[Costs, Points]:
     """The cost of each walk, and the cells of the last."""
-    genomes = check_genomes(genomes, np.uint8)
-    if genomes.max(initial=0) > 1:
-        raise GenomeError(f"An operator gave the gene {genomes.max()}, but H-GAP's genes are bits, 0 or 1.")
+    genomes = check_genomes(genomes, np.uint8, values=2)
     costs, trail = np.empty(len(genomes)), np.empty((genomes.shape[1] // bits + 1, 2), np.int64)
     cells = _walk(genomes, problem._terrain.prices, problem.start, problem.goal, bits, costs, trail)
     return costs, trail[:cells]

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from gaworkbench._checks import GenomeError, check_count, check_number, requests
+from gaworkbench._checks import GenomeError, check_count, check_number, check_range, requests
 from gaworkbench._population import Costs, Genomes, row_by_row
 from gaworkbench.ga import Encoding
 from gaworkbench.operators.variation import check_permutations
@@ -65,7 +65,7 @@ def reals(length: Length, cost: Cost, low: ArrayLike = -1, high: ArrayLike = 1) 
     counts = {len(lows), len(highs), 1 if callable(length) else length} - {1}
     if len(counts) > 1 or (length == 1 and counts) or not np.less_equal(lows, highs).all():
         raise ValueError(f"low and high are one number or one for each gene, and low is lower: not {lows}, {highs}.")
-    bounds = np.array(lows), np.array(highs)
+    bounds = np.squeeze(lows), np.squeeze(highs)  # One number is far quicker to clip to than a row of one.
     return _encoding(partial(_random_reals, length, *bounds), partial(_keep_within, *bounds), length, cost)
 
 
@@ -161,11 +161,9 @@ def _check(length: Length, check_genes: Callable[[Genomes], None], problem: Any,
 
 
 def _check_integers(values: int, genomes: Genomes) -> None:
-    genes = genomes.ravel()
-    is_whole = genes.dtype.kind != "f" or not (genes % 1).any()
-    if len(genes) and not (is_whole and genes[genes.argmin()] >= 0 and genes[genes.argmax()] < values):
-        stray = genes[~np.isin(genes, np.arange(values))][0]
-        raise GenomeError(f"An operator gave the gene {stray}, but genes are whole numbers from 0 to {values - 1}.")
+    if genomes.dtype.kind == "f" and (genomes % 1).any():
+        raise GenomeError(f"An operator gave the gene {genomes[genomes % 1 != 0][0]}, but genes are whole numbers.")
+    check_range(genomes, values)
 
 
 def _keep_within(low: Costs, high: Costs, genomes: Genomes) -> None:

@@ -41,7 +41,7 @@ def better_child(parents: Population, children: Genomes, score: Score, rng: Gene
     scored = one_objective("better_child", score(children))
     rows = np.arange(len(children))
     taken = set(parents.costs.tolist())
-    for row in np.flatnonzero(scored.costs < parents.costs).tolist():
+    for row in rows[scored.costs < parents.costs].tolist():
         if (cost := scored.costs.item(row)) not in taken:
             taken.add(cost)
             rows[row] += len(children)
@@ -133,7 +133,7 @@ def keep_elites(
     traits = np.ascontiguousarray(describe(problem, entrants.genomes), dtype=np.float64)
     if traits.shape != (len(entrants.costs), len(shape)):
         raise ValueError(f"describe must return {len(shape)} traits for each genome, but gave shape {traits.shape}.")
-    if not (traits.min() >= 0 and traits.max() <= 1):
+    if not (traits.item(traits.argmin()) >= 0 and traits.item(traits.argmax()) <= 1):
         for stray in traits[np.isfinite(entrants.costs)].ravel():
             if not 0 <= stray <= 1:
                 raise ValueError(f"describe must return traits from 0 to 1, but gave {stray:g}. Scale or clip them.")

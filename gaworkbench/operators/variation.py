@@ -52,7 +52,8 @@ def flip_bits(problem: Any, genomes: Genomes, rate: float, rng: Generator) -> Ge
     """Flip each bit with probability `rate`."""
     mutants = genomes.copy()
     bits, sites = mutants.reshape(-1), _sites(mutants.size, rate, rng)
-    bits[sites] = np.logical_not(bits[sites])
+    if len(sites):
+        bits[sites] = np.logical_not(bits[sites])
     return mutants
 
 

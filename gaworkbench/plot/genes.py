@@ -1,6 +1,7 @@
 """One generation's breeding, gene by gene."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from gaworkbench._checks import check_count, check_seed
+from gaworkbench._checks import check_count
 from gaworkbench._population import Costs, Counted, Genomes, Population, ranks, stack
 from gaworkbench.ga import GA, Run, loop
 from gaworkbench.plot.style import GREY, PALE, mark, new_figure
@@ -49,25 +50,26 @@ class Breeding:
 
 def watch_breeding(problem: Any, recipe: GA, seed: int, generation: int) -> Breeding:
     """Repeat the run of `evolve` with this seed, and keep what happened on the way to one generation."""
-    run, size, kept = Run(problem, recipe, check_seed(seed)), recipe.population, dict[str, Any]()
-    steps = loop(problem, recipe, run)
-    *_, before = islice(steps, check_count("generation", generation))
-    if before.stop_reason:
-        raise ValueError(f"This run ends with generation {before.number}, so generation {generation} is never bred.")
+    run, size, kept = Run(problem, recipe, seed), recipe.population, dict[str, Any]()
+    select = run.calls["select"]
 
-    def keeping(role: str, operator: Callable[..., Any], *arguments: Any, **asked: Any) -> Any:
-        output = operator(*arguments, **asked)
+    def keeping(role: str, operator: Callable[..., Any], *arguments: Any) -> Any:
+        output = operator(*arguments)
         if role != "cost":
             kept[role] = np.array(output.values if isinstance(output, Counted) else output)
         elif "mutate" in kept:
             kept.setdefault(role, arguments[1][:size].copy())
         return output
 
-    for role in ("select", "crossover", "mutate", "cost"):
-        run.parts[role] = partial(keeping, role, run.parts[role])
+    run.calls |= {role: partial(keeping, role, run.calls[role]) for role in ("select", "crossover", "mutate", "cost")}
+    steps = map(Run.result, loop(problem, recipe, run))
+    before = deque(islice(steps, check_count("generation", generation)), maxlen=1).pop()
+    if before.stop_reason:
+        raise ValueError(f"This run ends with generation {before.number}, so generation {generation} is never bred.")
+    kept.clear()
     survivors = next(steps).population
     mothers, fathers = kept["select"] % size
-    draws = np.ravel([run.call("select", ranks(before.population)) for _ in range(1 + 10_000 // size)]) % size
+    draws = np.ravel([select(ranks(before.population), run.rng) for _ in range(1 + 10_000 // size)]) % size
     chances = np.bincount(draws, minlength=size) / len(draws)
     return Breeding(
         before.population, chances, mothers, fathers, kept["crossover"], kept["mutate"], kept["cost"], survivors

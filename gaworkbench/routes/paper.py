@@ -47,14 +47,6 @@ def _initialise(network: Network, genomes: Genomes, seed: int) -> None:
 
 
 @kernel
-def _are_nodes(genomes: Genomes) -> bool:
-    highest = np.uint32(0)
-    for gene in genomes.reshape(-1):
-        highest = max(highest, np.uint32(gene))  # A negative gene wraps round to a huge one.
-    return bool(highest < genomes.shape[1])
-
-
-@kernel
 def _costs(offsets: Nodes, targets: Nodes, weights: Costs, start: int, goal: int, genomes: Genomes, sums: Costs) -> int:
     """Fill `sums`, with infinity for a loop. Return the row of a genome whose route leaves the edges, or -1."""
     nodes = genomes.shape[1]
@@ -192,7 +184,7 @@ def either_parent(
     `crosses`, their `attempts`, the `lethal` ones among those, the crosses that were `lethal_at_first`, and those
     `given_up`.
     """
-    children, fathers = checked_genomes(problem, mothers), checked_genomes(problem, fathers)
+    children, fathers = checked_genomes(problem, mothers).copy(), checked_genomes(problem, fathers)
     if len(children) != len(fathers):
         raise ValueError(f"Each mother needs a father, but got {len(children)} and {len(fathers)}.")
     guard = max(20, ATTEMPTS_TIMES_NODES // len(problem.nodes))
@@ -214,18 +206,14 @@ def either_parent(
 
 def random_neighbour(problem: RouteProblem, genomes: Genomes, rate: float, rng: Generator) -> Genomes:
     """Point each gene at a random neighbour with probability `rate`, unless that makes the route loop."""
-    network, mutants = problem.network, checked_genomes(problem, genomes)
+    network, mutants = problem.network, checked_genomes(problem, genomes).copy()
     _mutate(network.offsets, network.targets, network.start, network.goal, mutants, float(rate), kernel_seed(rng))
     return mutants
 
 
 def checked_genomes(problem: RouteProblem, genomes: Genomes) -> Genomes:
-    """A copy that a kernel may follow and change."""
-    nodes = len(problem.nodes)
-    genomes = check_genomes(genomes, np.int32, nodes).copy()
-    if not _are_nodes(genomes):
-        raise GenomeError(f"An operator gave a gene that is no node. A gene is a whole number from 0 to {nodes - 1}.")
-    return genomes
+    """Genomes that a kernel may follow. A gene is the place of a node."""
+    return check_genomes(genomes, np.int32, len(problem.nodes), len(problem.nodes))
 
 
 def genes_path(problem: RouteProblem, genes: Nodes) -> Nodes:

@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from gaworkbench._checks import GenomeError, check_genomes, check_type
+from gaworkbench._checks import check_genomes, check_type
 from gaworkbench._jit import kernel
 from gaworkbench._population import Costs, Counted, Genomes
 from gaworkbench.ga import GA, Encoding
@@ -219,9 +219,7 @@ def _genes(problem: MazeProblem) -> int:
 
 def _express(problem: MazeProblem, genomes: Genomes) -> Tables:
     """Write each genome out as a whole table of rules."""
-    levels = check_genomes(genomes, np.int64, _genes(problem))
-    if levels.min() < 0 or levels.max() >= LEVELS:
-        raise GenomeError(f"An operator gave a gene out of range: a gene runs from 0 to {LEVELS - 1}.")
+    levels = check_genomes(genomes, np.int64, _genes(problem), LEVELS)
     kinds, kind_of_move = _kinds_of_move(problem.ties)
     return _share_slots(np.ascontiguousarray(2.0 ** levels[:, kinds].sum(axis=2)), kind_of_move)
 

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from gaworkbench._checks import check_count, check_seed
+from gaworkbench._checks import check_count, check_genomes, check_seed
 from gaworkbench._jit import kernel, kernel_seed
 from gaworkbench._population import Costs, Genomes
 from gaworkbench._result import Result
@@ -29,7 +29,6 @@ from gaworkbench.soccer.problem import (
     Slowness,
     Track,
     check_bounded,
-    check_genes,
     closest_share,
     dot,
     first_contact,
@@ -299,7 +298,7 @@ class MovingProblem(PathProblem):
         if not self._way:
             return super().costs(paths)
         weights = self.length_weight, self.clearance_weight, self.clearance_cap, self.speed
-        paths = check_genes(paths, self.lines, self.points)
+        paths = check_genomes(paths, np.int64, self.lines, self.points)
         return _run_costs(paths, self._layers, self._slowness, self.scene._discs, weights)
 
 

@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gaworkbench._checks import GenomeError, check_count, check_genomes, check_number, check_seed, check_type
+from gaworkbench._checks import check_count, check_genomes, check_number, check_seed, check_type
 from gaworkbench._jit import kernel, subkernel
 from gaworkbench._population import Costs, Genomes
 
@@ -53,14 +53,6 @@ def check_point(name: str, value: Any, above: float | None = None) -> Point:
     if above is None and type(x) is type(y) is float and abs(x) + abs(y) <= MAX_MAGNITUDE:  # A play has thousands.
         return x, y
     return check_bounded(f"The x of {name}", x, above=above), check_bounded(f"The y of {name}", y, above=above)
-
-
-def check_genes(genomes: object, length: int, values: int) -> Genomes:
-    """Return rows of `length` genes, each from 0 to `values` - 1, as a kernel takes them."""
-    rows = check_genomes(genomes, np.int64, length)
-    if rows.view(np.uint64).max(initial=0) >= values:  # Read without its sign, a negative gene is huge.
-        raise GenomeError(f"A gene here is 0 to {values - 1}, but got {rows[(rows < 0) | (rows >= values)][0]}.")
-    return rows
 
 
 def to_point(place: Any) -> Point:
@@ -355,7 +347,10 @@ class PathProblem:
 
     def costs(self, paths: Genomes) -> Costs:
         """The cost of each row of genes. It looks at waypoints only, and at obstacles where they stand."""
-        paths, weights = check_genes(paths, self.lines, self.points), (self.length_weight, self.clearance_weight)
+        paths, weights = (
+            check_genomes(paths, np.int64, self.lines, self.points),
+            (self.length_weight, self.clearance_weight),
+        )
         costs = _waypoint_costs(paths, self._layers, self._clearances, self._slowness, weights)
         return costs if self._way else np.zeros(len(paths))
 

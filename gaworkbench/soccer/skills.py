@@ -21,7 +21,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gaworkbench._checks import check_count, check_seed, check_type
+from gaworkbench._checks import check_count, check_genomes, check_seed, check_type
 from gaworkbench._jit import kernel, subkernel
 from gaworkbench._population import Costs, Genomes
 from gaworkbench.soccer.problem import (
@@ -29,7 +29,6 @@ from gaworkbench.soccer.problem import (
     Places,
     Point,
     check_bounded,
-    check_genes,
     check_list,
     check_point,
     norm,
@@ -169,7 +168,7 @@ class SkillProblem:
 
     def costs(self, chromosomes: Genomes) -> Costs:
         """The cost of each row of bits."""
-        return _plan_costs(check_genes(chromosomes, self._bits, 2), *self._tables)
+        return _plan_costs(check_genomes(chromosomes, np.int64, self._bits, 2), *self._tables)
 
     def plan(self, bits: Genomes, cost: float | None = None) -> Plan:
         """Decode one row of bits."""
