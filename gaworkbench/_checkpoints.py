@@ -4,26 +4,29 @@ import dataclasses
 import io
 import json
 import math
-import os
 import pickle
+import secrets
 import sqlite3
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from gaworkbench._files import FilePath, sqlite_errors
+from gaworkbench._fingerprints import Inputs, file_digest, fingerprint
 from gaworkbench._population import Population
-from gaworkbench._workers import fingerprint
 from gaworkbench.ga import LIMITS, OPERATORS, Progress, Run
 
-# Format 1. A `run` is one key under one set of limits. `ending` is its state after a noisy cost's final judging.
+# Format 1. `files` has the digest of each file that a run has read, and `ending` its state after a final judging.
 SCHEMA = """
 PRAGMA synchronous = NORMAL;
 BEGIN;
-CREATE TABLE IF NOT EXISTS checkpoints_1 (run PRIMARY KEY, key, key_at_exit, limits, generation, state, ending);
+CREATE TABLE IF NOT EXISTS checkpoints_1 (run PRIMARY KEY, key, key_at_exit, limits, files, generation, state, ending);
 CREATE TABLE IF NOT EXISTS histories_1 (run, first, rows, PRIMARY KEY (run, first));
 COMMIT;
 """
@@ -32,36 +35,43 @@ SAVED = [each.name for each in dataclasses.fields(Progress)]
 
 
 @contextmanager
-def checkpoints(path: str | os.PathLike[str], run: Run) -> Iterator[Callable[[bool], None]]:
+def checkpoints(path: FilePath, run: Run) -> Iterator[Callable[[bool], None]]:
     """Put the furthest stored run that this call would have made into `run`, and yield `save(is_needed)`.
 
-    A run is known by a fingerprint of its problem, recipe, seed and start, and by the cost of one genome, which sees a
-    changed data file or library. A cost may change its own globals, by counting its calls, so the fingerprint at exit
-    counts as well. Any other run in the file is left alone.
+    A run is known by a fingerprint of its problem, recipe, seed and start, by the files that it reads, and by the cost
+    of one genome, which sees a changed library. A cost may change its own globals, by counting its calls, so the
+    fingerprint at exit counts as well. Any other run in the file is left alone.
     """
-    recipe = run.recipe
+    recipe, inputs, digest = run.recipe, Inputs(), cache(file_digest)
     target = None if recipe.target_cost is None else -recipe.target_cost
     given = run.generation_limit, recipe.stall_generations, recipe.max_evaluations, recipe.max_seconds, target
     limits = [math.inf if limit is None else limit for limit in given]
     unlimited = recipe.replace(**dict.fromkeys(LIMITS), target_cost=None)
     call = run.problem, unlimited, run.given_seed, run.start, run.start_archive
-    with _opened(path) as database:
+    run.calls["cost"] = partial(inputs.watch, run.calls["cost"])
+    with sqlite_errors(path):
+        database = sqlite3.connect(Path(path).expanduser(), timeout=60, check_same_thread=False)
+    with closing(database):
+        with sqlite_errors(path):
+            database.executescript(SCHEMA)
         key = fingerprint(call)
-        probe = _probe(run)
-        key = _resume(database, run, key + probe, limits)
-        name, saved_at, saved_rows = f"{key} {limits}", -math.inf, 0
+        probe = inputs.watch(_probe, run)
+        with sqlite_errors(path):
+            name, key, read_before = _resume(database, run, key + probe, limits, digest)
+        saved_at, saved_rows = -math.inf, 0
 
         def save(is_needed: bool) -> None:
             nonlocal saved_at, saved_rows
             if not is_needed and perf_counter() - saved_at < SECONDS_BETWEEN_SAVES:
                 return
             state = _dumps([{field: getattr(run, field) for field in SAVED}, [*map(_memory, _objects(run))]])
-            with database:
+            files = read_before | {file: digest(file) for file in inputs.files()}
+            with sqlite_errors(path), database:
                 if run.stop_reason:
                     database.execute("UPDATE checkpoints_1 SET ending = ? WHERE run = ?", (state, name))
                     return
-                row = name, key, json.dumps(limits), run.generation, state
-                database.execute("REPLACE INTO checkpoints_1 VALUES (?, ?, NULL, ?, ?, ?, NULL)", row)
+                row = name, key, json.dumps(limits), json.dumps(files), run.generation, state
+                database.execute("REPLACE INTO checkpoints_1 VALUES (?, ?, NULL, ?, ?, ?, ?, NULL)", row)
                 database.execute("DELETE FROM histories_1 WHERE run = ? AND first >= ?", (name, saved_rows))
                 rows = _dumps(run.rows[saved_rows:])
                 database.execute("INSERT INTO histories_1 VALUES (?, ?, ?)", (name, saved_rows, rows))
@@ -70,21 +80,9 @@ def checkpoints(path: str | os.PathLike[str], run: Run) -> Iterator[Callable[[bo
         try:
             yield save
         finally:
-            with database:
-                database.execute(
-                    "UPDATE checkpoints_1 SET key_at_exit = ? WHERE key = ?", (fingerprint(call) + probe, key)
-                )
-
-
-@contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[sqlite3.Connection]:
-    try:
-        database = sqlite3.connect(path, timeout=60, check_same_thread=False)
-        database.executescript(SCHEMA)
-    except sqlite3.Error as error:
-        raise ValueError(f"{path} cannot keep a run: {error}. Name a store, or a new file in a folder.") from None
-    with closing(database):
-        yield database
+            keys = fingerprint(call) + probe, key
+            with sqlite_errors(path), database:
+                database.execute("UPDATE checkpoints_1 SET key_at_exit = ? WHERE key = ?", keys)
 
 
 def _probe(run: Run) -> str:
@@ -94,21 +92,28 @@ def _probe(run: Run) -> str:
     return first.hex() if first == second else ""
 
 
-def _resume(database: sqlite3.Connection, run: Run, key: str, limits: list[float]) -> str:
-    """Only a run under limits no higher than these is sure not to have gone past their end. Return its key."""
-    query = """SELECT run, key, limits, state, ending FROM checkpoints_1
+def _resume(
+    database: sqlite3.Connection, run: Run, key: str, limits: list[float], digest: Callable[[str], str | None]
+) -> tuple[str, str, dict[str, Any]]:
+    """Return the name to save under, the key of the run that was resumed, and the files that it had read.
+
+    Only a run under limits no higher than these is sure not to have gone past their end.
+    """
+    query = """SELECT run, key, limits, files, state, ending FROM checkpoints_1
         WHERE ? IN (key, key_at_exit) ORDER BY generation DESC, ending DESC"""
-    for name, first_key, stored_limits, state, ending in database.execute(query, (key,)).fetchall():
-        if np.less_equal(json.loads(stored_limits), limits).all():
-            fields, memories = _loads(ending if ending and json.loads(stored_limits) == limits else state)
-            for field in SAVED:
-                setattr(run, field, fields[field])
-            for operator, memory in zip(_objects(run), memories, strict=True):
-                vars(operator).update(memory)
+    new_name = secrets.token_hex(8)
+    for name, first_key, old_limits, files, state, ending in database.execute(query, (key,)).fetchall():
+        old_limits, files = json.loads(old_limits), json.loads(files)
+        if np.less_equal(old_limits, limits).all() and all(files[file] == digest(file) for file in files):
+            fields, memories = _loads(ending if ending and old_limits == limits else state)
+            progress = {field: fields[field] for field in SAVED}
+            for owner, memory in zip([run, *_objects(run)], [progress, *memories], strict=True):
+                for field, value in memory.items():
+                    object.__setattr__(owner, field, value)
             for (rows,) in database.execute("SELECT rows FROM histories_1 WHERE run = ? ORDER BY first", (name,)):
                 run.rows += _loads(rows)
-            return str(first_key)
-    return key
+            return name if old_limits == limits else new_name, first_key, files
+    return new_name, key, {}
 
 
 def _objects(run: Run) -> list[Any]:
@@ -118,7 +123,8 @@ def _objects(run: Run) -> list[Any]:
 
 
 def _memory(operator: Any) -> dict[str, Any]:
-    return {name: value for name, value in vars(operator).items() if not callable(value)}
+    names = *getattr(operator, "__dict__", ()), *getattr(operator, "__slots__", ())
+    return {name: getattr(operator, name) for name in names if not callable(getattr(operator, name, len))}
 
 
 # A pickle that can name only the harmless builders below, so that opening a store runs no code from it.

@@ -8,11 +8,12 @@ import os
 import re
 import secrets
 import shutil
+import sqlite3
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -108,6 +109,26 @@ def save(path: FilePath, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise ValueError(f"{path} cannot be written: {error.strerror}. Choose another folder or name.") from error
+
+
+SQLITE_FAULTS = {
+    "BUSY": "is locked by another program. Close that program, or name another file",
+    "READONLY": "is read-only. Copy it to a folder that you can write to",
+    "FULL": "cannot grow, as its disk is full. Make room, and run again",
+    "IOERR": "cannot be written or read: its disk may be full. Make room, or name another file",
+    "CANTOPEN": "cannot be opened: it is a folder, or its folder is missing or read-only. Name another file",
+    "CORRUPT": "is damaged. Name another file",
+}
+
+
+@contextmanager
+def sqlite_errors(path: FilePath) -> Iterator[None]:
+    """Say what is wrong with a store, and what to do."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        fault = SQLITE_FAULTS.get(error.sqlite_errorname.split("_")[1], "is not a store of runs. Name another file")
+        raise ValueError(f"{path} {fault} ({error}). What it holds was left as it is.") from error
 
 
 # Numbers as spreadsheets write them, in any country.

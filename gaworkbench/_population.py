@@ -90,7 +90,7 @@ def row_by_row(cost: Callable[..., Any], genomes: Genomes, rng: Generator, each:
         is_noisy |= has_drawn
     if not is_noisy:
         rng.bit_generator.state = before
-    return Counted(np.concatenate(costs), **counts)
+    return Counted(np.concatenate(np.broadcast_arrays(*costs)), **counts)
 
 
 def _score_row(cost: Callable[..., Any], genome: Genomes, seed: int) -> tuple[Counted, Genomes, bool]:

@@ -1,9 +1,7 @@
-"""Sending the user's code to other processes, and telling whether it has changed."""
+"""Sending the user's code to other processes."""
 
 from __future__ import annotations
 
-import dis
-import hashlib
 import io
 import marshal
 import math
@@ -14,27 +12,29 @@ import signal
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, suppress
-from functools import cache, cached_property, lru_cache, partial
-from itertools import pairwise
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from queue import SimpleQueue
+from random import Random
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
 import cloudpickle
 from numba.core.dispatcher import Dispatcher
+from numpy.random import Generator, RandomState, default_rng
 
 from gaworkbench._checks import check_count
 
 MAX_DEATHS = 3  # A function that has killed so many workers is not tried again.
 _CACHED_FUNCTION: Any = type(cache(len))
-_LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+_LOCKS: dict[type, Any] = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+_GENERATORS = {Generator: default_rng, RandomState: RandomState, Random: Random}
 # What Python notes on a module or a class, beside what its author wrote.
-_NOTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__"}
+NOTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__"}
 _REGISTRY_LOCK = threading.RLock()  # cloudpickle has one list of the modules to send by value.
 _IS_COPY: WeakKeyDictionary[type, bool] = WeakKeyDictionary()
 _SPECS: dict[str, object] = {}
@@ -55,10 +55,11 @@ def _is_own_file(file: Path, top: str) -> bool:
     return file.suffix == ".py" and not is_installed and not any(has_record)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle, with the user's modules sent by value, as a notebook's cells are."""
 
-    def __init__(self) -> None:
+    def __init__(self, reseeds: bool = False) -> None:
+        self.made_anew = _LOCKS | _GENERATORS if reseeds else _LOCKS
         self.file, self.undo = io.BytesIO(), ExitStack()
         super().__init__(self.file, protocol=4)
 
@@ -68,12 +69,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self.file.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) in _LOCKS:
-            return _LOCKS[type(value)], ()
+        if type(value) in self.made_anew:
+            return self.made_anew[type(value)], ()
         if isinstance(value, CodeType):  # cloudpickle would drop its file's name, which a traceback needs.
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType) and is_own(value.__name__):
-            return ModuleType, (value.__name__,), _without(vars(value), _NOTES)
+            return ModuleType, (value.__name__,), without(vars(value), NOTES)
         if not isinstance(value, (FunctionType, type, TypeVar, Dispatcher, _CACHED_FUNCTION)):
             return NotImplemented
         home, name = value.__module__, getattr(value, "__name__", "")
@@ -93,7 +94,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return parts
 
 
-def _without(members: Any, names: set[str]) -> dict[str, Any]:
+def without(members: Any, names: set[str]) -> dict[str, Any]:
     return {name: member for name, member in members.items() if name not in names}
 
 
@@ -113,73 +114,12 @@ def _fill_copy(fill: Any, kind: type, state: Any) -> None:
         fill(kind, state)
 
 
-def pack(value: object) -> bytes:
-    """A pickle of the value, with the user's code and data behind it as they are in memory."""
-    return _Pickler().dumps(value)
+def pack(value: object, reseeds: bool = False) -> bytes:
+    """A pickle of the value, with the user's code and data behind it as they are in memory.
 
-
-class _Canonical(_Pickler):
-    """A pickle that is never loaded, less what differs between two processes of one program."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.texts: dict[Any, Any] = {}
-
-    def persistent_id(self, value: Any) -> Any:
-        kind = type(value)
-        if kind is str or kind is bytes:  # A pickle would show whether two equal strings are one object.
-            if kind is str and value.isidentifier() and value != "_" and value in os.environ:
-                return [os.fsencode(value), os.fsencode(os.environ[value])]
-            return self.texts.setdefault(value, value)
-        return [kind, sorted(value, key=repr)] if kind in (set, frozenset) else None
-
-    def reducer_override(self, value: Any) -> Any:
-        parts = super().reducer_override(value)
-        if isinstance(value, CodeType):
-            # Since Python 3.13 the body of a class stores the number of its first line.
-            steps = [(step.opname, step.argval) for step in dis.get_instructions(value)]
-            code = [step for step, after in pairwise([*steps, None]) if after != ("STORE_NAME", "__firstlineno__")]
-            content: Any = code, value.co_varnames, value.co_argcount, value.co_exceptiontable
-        elif isinstance(value, Path | TypeVar):
-            content = str(value), value.read_bytes() if isinstance(value, Path) and value.is_file() else None
-        elif isinstance(value, Dispatcher) and parts is NotImplemented:
-            content = value.py_func, value.targetoptions
-        elif isinstance(value, FunctionType) and isinstance(parts, tuple):
-            content = value.__code__, vars(value), _without(parts[2][1], {"_cloudpickle_submodules"})
-        elif isinstance(value, type) and isinstance(parts, tuple) and len(parts) == 6:
-            content = value.__name__, value.__bases__, _without(parts[2][0], _NOTES | {"__firstlineno__"})
-        elif _caches(type(value)) and hasattr(value, "__dict__"):  # type: ignore[arg-type]
-            content = type(value), _without(vars(value), _caches(type(value)))  # type: ignore[arg-type]
-        else:
-            return parts
-        return list, (), content  # As the state, so that it may refer back to the value.
-
-
-@lru_cache(maxsize=256)
-def _caches(kind: type) -> set[str]:
-    """What a graph or one of our problems works out for itself on first use."""
-    bases = [base for base in kind.__mro__ if str(base.__module__).startswith(("gaworkbench.", "networkx."))]
-    names = {name for base in bases for name, member in vars(base).items() if isinstance(member, cached_property)}
-    return names and names | {"__networkx_cache__"}
-
-
-@cache
-def _solvers() -> bytes:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    sources = (file.read_bytes() for file in files if file.parent.name not in ("labs", "plot", "reports"))
-    return hashlib.blake2b(b"".join(sources)).digest()
-
-
-def fingerprint(value: object) -> str:
-    """A digest of a value that is the same in every process, and wherever its code stands in a file.
-
-    It covers the user's code with its closures and globals, the environment variables that these name, the file
-    behind any `Path`, and our own solvers. A library's functions count by name alone.
+    Copies of a simulator's own random generator would all draw the same numbers, so with `reseeds` each starts afresh.
     """
-    try:
-        return hashlib.blake2b(_solvers() + _Canonical().dumps(value), digest_size=16).hexdigest()
-    except Exception as error:
-        raise ValueError(f"There is no telling whether this code has changed: {error}. Open it in the run.") from error
+    return Pickler(reseeds).dumps(value)
 
 
 class pool(Executor):  # In lower case, as context managers are in the standard library.
@@ -195,7 +135,10 @@ class pool(Executor):  # In lower case, as context managers are in the standard 
         self.is_local, self.futures = self.executor is not workers, WeakSet[Future[Any]]()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
-        return self.send(_call, pack(partial(function, *arguments, **options)))
+        try:
+            return self.send(_call, pack(partial(function, *arguments, **options), reseeds=True))
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(f"Workers cannot be sent this work: {error}. Open it inside the cost.") from error
 
     def send(self, function: Callable[..., Any], argument: object) -> Future[Any]:
         """Submit a call as it is. A broken executor gives a failed future, so that the others still come back."""
@@ -219,9 +162,7 @@ def _call(packed: bytes) -> Any:
     return pickle.loads(packed)()
 
 
-def in_batches(
-    groups: Sequence[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int
-) -> Generator[dict[Any, Any], None, None]:
+def in_batches(groups: Sequence[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int) -> Any:
     """Yield {item: its answer, or an exception} as they come. A function gives a batch of its items' answers, packed.
 
     A task costs Dask 15 ms, so up to `most` items travel together. When a local process dies, the items that may have

@@ -7,6 +7,7 @@ import inspect
 import math
 import os
 import reprlib
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -83,8 +84,8 @@ class Encoding(Replaceable):
     cost : (problem, genomes, rng) -> costs
         Lower is better. It may write into `genomes`, which is how what is learned in life gets inherited.
         One that draws from `rng`, or asks for `state`, is noisy: the lowest score ever seen is mostly luck, so the run
-        picks and scores its winner afresh. One that asks for `generation` may change, so what the run keeps is scored
-        again in every generation.
+        scores its winner and its archive afresh. One that asks for `generation` may change, so what the run keeps is
+        scored again in every generation.
     decode : (problem, genome, cost) -> solution
     encode : (problem, solution) -> genome, optional
         Lets `start=` take solutions in the place of genomes.
@@ -328,7 +329,8 @@ class Run(Progress):
         self.rows: list[tuple[Any, ...]] = []
         seed, noisy = check_seed(seed), "judge" in self.parts or "state" in self.asked["cost"]
         rng, cost_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-        super().__init__(seed, rng, cost_rng, cost_rng.bit_generator.state, noisy, recipe.population)
+        a_generation = 2 * recipe.population + 1 if self.is_changing else recipe.population
+        super().__init__(seed, rng, cost_rng, cost_rng.bit_generator.state, noisy, a_generation)
         if self.encoding.genome_bytes:
             check_genome_bytes(recipe.population, self.encoding.genome_bytes(problem))
         elif recipe.population >= 1000:  # From here on it is worth making one genome just to measure it.
@@ -502,15 +504,22 @@ class Run(Progress):
         self.improved_in = improved_in
         return scored
 
-    def _confirm_best(self) -> None:
-        """Winning a noisy contest flatters a score, so score the winner anew."""
+    def _confirm(self, genomes: Genomes) -> Population:
+        """Winning a noisy contest flatters a score, so score the winners anew: by the judge, or several times."""
         if "judge" in self.parts:
-            self._score_afresh(self.best.genomes, "judge")
-            return
-        winner, room = self.best.genomes, (self.recipe.max_evaluations or math.inf) - self.evaluations
-        scores = self._score_afresh(winner.repeat(int(max(1, min(FRESH_SCORES, room))), axis=0)).costs
-        self.best = Population(winner, scores.mean(axis=0, keepdims=True))
+            return self._score_afresh(genomes, "judge")
+        size = len(genomes)
+        wanted = FRESH_SCORES if size == 1 else min(FRESH_SCORES, self.evaluations // (10 * size))
+        times = max(1, min(wanted, self._room() // size))
+        scores = self._score_afresh(genomes.repeat(times, axis=0)).costs
+        means = Population(genomes, scores.reshape(size, times, *scores.shape[1:]).mean(axis=1))
+        self.best = take(means, np.lexsort(np.atleast_2d(means.costs.T)[::-1])[:1])
         self.best_cost = self.best.costs.item(0)
+        return means
+
+    def _room(self) -> int:
+        """The evaluations that are left."""
+        return (self.recipe.max_evaluations or sys.maxsize) - self.evaluations
 
     # Closing a generation.
 
@@ -526,7 +535,7 @@ class Run(Progress):
         if self.archive and self.recipe.stall_generations and has_advanced(self.archive.costs, self.archive_to_beat):
             self.archive_to_beat, self.improved_in = self.archive.costs.copy(), self.generation
         if self.recipe.target_cost is not None and self.best_cost <= self.recipe.target_cost and self.notice_noise():
-            self._confirm_best()
+            self._confirm(self.best.genomes)
         self.best_ever = self.best_cost
         if self.rows:
             self.costliest_generation = max(self.costliest_generation, self.evaluations - self.rows[-1][4])
@@ -572,9 +581,13 @@ class Run(Progress):
     def _stop(self, reason: str) -> None:
         self.stop_reason = reason
         if reason != "target_cost" and self.notice_noise():
-            finalists = stack(self.best.genomes, self.population.genomes)
-            self._score_afresh(finalists, "judge" if "judge" in self.parts else "cost")
-            self._confirm_best()
+            if self.archive and len(self.archive.costs):
+                fresh = self._confirm(self.archive.genomes)
+                self.archive = fresh if fresh.costs.ndim == 1 else pareto_set(fresh, ranks(fresh))
+            if self.best.costs.ndim == 1:  # With several objectives, the best is an end of the front.
+                finalists = stack(self.best.genomes, self.population.genomes)[: max(1, self._room() - 1)]
+                self._score_afresh(finalists, "judge" if "judge" in self.parts else "cost")
+                self._confirm(self.best.genomes)
             self.seconds = perf_counter() - self.clock_zero
             if self.save:
                 self.save(True)
@@ -590,8 +603,8 @@ class Run(Progress):
         if self.generation_limit is not None and self.generation >= self.generation_limit:
             return "max_generations"
         if ga.max_evaluations:
-            spare = ga.max_evaluations - self.evaluations - self.costliest_generation
-            judging = ga.population + 1 + (1 if ga.encoding.judge else FRESH_SCORES)
+            spare, finalists = self._room() - self.costliest_generation, len((self.archive or NO_ONE).costs)
+            judging = finalists + ga.population + 1 + (1 if ga.encoding.judge else FRESH_SCORES)
             if spare < 0 or (spare < judging and self.notice_noise()):
                 return "max_evaluations"
         return "max_seconds" if ga.max_seconds and self.seconds >= ga.max_seconds else None

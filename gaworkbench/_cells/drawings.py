@@ -89,9 +89,12 @@ def _rows(lines: list[Line], top: int, name: str) -> list[Line]:
         if not title:
             if space_is_floor and (len(line) >= width or (is_open and rows[0][0] < number < rows[-1][0])):
                 doubts.append((number, "a blank line"))
-        elif i < top and title.strip("="):
+        elif i < top and not title.strip("="):
+            if len(title) == width and not any(above.strip() for _, above in lines[:i]):
+                doubts.append((number, "a rule"))
+        elif i < top:
             fits = len(title) == width or ("#" in title and min(widths) < width > len(title))
-            if fits and (space_is_floor or "#" in title or " " not in title):
+            if fits and (space_is_floor or "#" in title or " " not in title or {title[0], title[-1]} <= {*WALLS}):
                 doubts.append((number, "a title"))
     letters = set(filter(str.isalnum, rows[0][1])).difference(STARTS, GOALS)
     if widths[0] < width and letters.difference(*(row for _, row in rows[1:])):

@@ -184,17 +184,21 @@ def _parse_table(table: Any, name: str, walls: list[Any] | None, labels: bool | 
             f"{name} holds values other than 0, 1, S, G and ~: it has {', '.join(map(repr, texts[:20])):.400}. "
             "Say which are walls with walls=, or walls=[] for none. Notes go above the map."
         )
-    filled = cells != ""
-    if floors == {""}:  # Only an outer wall shows how far the map goes, and that a blank row is no row.
+    if walls and solid.isdisjoint(values) and len(floors - {""}) > 1:
+        raise ValueError(f"{name} has no value {walls!r:.60}, but {', '.join(texts[:20]):.400}. Check walls=.")
+    filled, lines = cells != "", table.index[-len(cells) :]
+    if floors == {""}:  # Only an outer wall shows how far the map goes.
         if min(side.mean() for side in (filled[0], filled[-1], filled[:, 0], filled[:, -1])) <= 0.5:
             raise ValueError(f"{name} has empty cells and no outer wall, so its size is in doubt. Put 0 in the floor.")
+        if lines.dtype.kind == "i" and lines[-1] - lines[0] >= len(lines):
+            raise ValueError(f"{name} has an empty row, which could be floor. Delete it, or put 0 in the floor.")
     else:  # An empty cell among filled ones, or a word among numbers, is a slip or a note and no floor.
         has_words = not floors & {0.0} if not solid else any(isinstance(value, str) for value in solid)
         for code, value in enumerate(values):
             if value in floors and isinstance(value, str) and not (value and has_words):
                 y, x = np.argwhere(codes == code)[0]
                 raise ValueError(
-                    f"{name}, line {table.index[y - len(cells)]}: the cell at x = {x} holds {value[:20]!r}, which is "
+                    f"{name}, line {lines[y]}: the cell at x = {x} holds {value[:20]!r}, which is "
                     "empty or no number. Give it a value, or list it in walls=. Notes go above the map."
                 )
     return from_symbols(np.array(["#" if value in solid else MARKS.get(value, ".") for value in values])[codes], name)
@@ -242,7 +246,7 @@ def _without_labels(cells: NDArray[Any], name: str, known: set[Value], labels: b
     known = known | _values(cells[1:, 1:])
     has_top, has_side = (_might_label(line, known, 3) or _might_label(line[1:], known, 3) for line in (top, side))
     if labels and not (has_top or has_side):  # Two values are labels only if the caller says so, and nothing else is.
-        has_top, has_side = (_might_label(line, known, 2) for line in (top, side))
+        has_top, has_side = (_might_label(line, known, 2) or known.isdisjoint(line) for line in (top, side))
     if labels is None and (has_top or has_side):
         raise ValueError(
             f"{name}: its first {'row' if has_top else 'column'} might be labels. Pass labels=True if it is, or "

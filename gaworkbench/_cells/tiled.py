@@ -10,6 +10,7 @@ import math
 import os
 import re
 import unicodedata
+import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -166,7 +167,7 @@ def _things(level: Part, folder: Path, tilesets: dict[int, Part]) -> Iterator[tu
     def template(source: str) -> tuple[Part, dict[int, Part]]:
         saved = _outside(folder / source)
         entries = [saved["tileset"]] if "tileset" in saved else []
-        return saved.get("object", {}), _tilesets(entries, (folder / source).parent)
+        return saved.get("object", saved), _tilesets(entries, (folder / source).parent)
 
     shape, side = _measure(level)
     for nest in _layers(level):
@@ -266,6 +267,8 @@ def read_level(
     """Walls are what `layer` and `walls` name or, if both are None, what collides. `costs` prices layers."""
     if not all(isinstance(tile, Integral) for tile in walls or []):
         raise ValueError(f"For a Tiled level, walls is a tile's number or a list of them, but got {walls!r:.60}.")
+    if not isinstance(layer, str | None):
+        raise ValueError(f"layer is the name of one layer or group, but got {layer!r:.60}. Group the layers in Tiled.")
     if not isinstance(costs, Mapping):
         raise ValueError(f"costs gives layers their cost, as in {{'Mud': 2}}, but got {costs!r:.60}.")
     costs = {name: check_number(f"costs[{name!r}]", cost, above=0) for name, cost in costs.items()}
@@ -298,10 +301,13 @@ def _read(level: Part, folder: Path, layer: str | None, walls: list[int] | None,
             is_wall = _is_true(properties, "collides")
             for outline in shapes:
                 _paint(blocked, True, thing, outline, is_whole=False)
-            if "missing" in tileset:
-                lack = f"its tileset {tileset['missing']}, which might say what collides, is missing or damaged"
         else:
             is_wall = layer in (None, *names) and (walls is None or (number in walls and "gid" in thing))
+        missing = (tileset | thing).get("missing")  # A tileset or a template.
+        if missing and (is_wall if "missing" in thing else by_marks):
+            lack = f"{missing}, which might say what collides, is missing or damaged"
+        elif missing:
+            warnings.warn(f"{missing} is missing or damaged. Any walls, costs or points in it are lost.", stacklevel=1)
         if is_wall:
             _paint(blocked, True, thing, whole)
         for name in filter(costs.__contains__, names):

@@ -54,7 +54,10 @@ class Opening:
             ours = {*signature(Lab).parameters, *KNOBS, *self.defaults} - {"weight"}  # The name of a column.
             reading = {name: options.pop(name) for name in sorted(options.keys() - ours)}
             self.source = f"{self.name}.read({_arguments(reading, fspath(given))})"
-            given, options["saved"] = module.read(given, **reading), given
+            try:
+                given, options["saved"] = module.read(given, **reading), given
+            except TypeError as error:
+                raise ValueError(f"{error}. Nor is it one of this lab's {[*KNOBS, *self.defaults]}.") from error
         self.is_problem = isinstance(given, kind)
         self.level = getattr(given, part.name) if self.is_problem else given
         self.rules = _pick(given, *self.defaults) if self.is_problem else self.defaults.copy()
@@ -79,8 +82,9 @@ class Opening:
             elif value.shape != original.shape:
                 edits.append(f"{name}=lab.settings[{name!r}]")
             elif (value != original).any():
-                flipped = np.argwhere(value != original).T.tolist()
-                lines += [f"{name} = level.{name}.copy()", f"{name}{flipped} ^= True"]
+                changed = value != original
+                edit = f"{name}{np.argwhere(changed).T.tolist()} = {value[changed].astype(int).tolist()}"
+                lines += [f"{name} = level.{name}.copy()", edit]
                 edits.append(f"{name}={name}")
         if edits:
             lines = ["from dataclasses import replace", *lines, f"level = replace(level, {', '.join(edits)})"]
@@ -128,7 +132,7 @@ def _arguments(named: Settings, *first: Any) -> str:
 
 def _literal(value: Any) -> str:
     """Python for a value. Any other kind of node is written as text, by which a problem also finds it."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | set | range | np.ndarray):
         return f"({_arguments({}, *value)}{',' * (len(value) == 1)})"
     if isinstance(value, soccer_world.Obstacle | soccer_world.Patch):
         return f"soccer.{type(value).__name__}({_arguments(_pick(value, *signature(type(value)).parameters))})"
@@ -235,10 +239,9 @@ def slime(problem: Any = None, **options: Any) -> Lab:
         line=lambda problem, each: (_walk(problem, each, 0) if hasattr(each, "walk") else each).cells,
         exact=lambda problem: slime_world.shortest_walk(problem.mazes[0], delay_weight=problem.delay_weight),
         exact_name="shortest walk",
-        cost=lambda problem, walk: (
-            walk.length + BUMP_COST * walk.bumps
-        ),  # Beside the exit's reward any gap looks small.
-        cost_name=f"Moves and bumps (median of {WALKS} walks)",
+        # Without the exit's reward, beside which any gap looks small.
+        cost=lambda problem, walk: walk.length + BUMP_COST * walk.bumps,
+        cost_name=f"Moves + {BUMP_COST} × bumps (median of {WALKS} walks)",
         failure=lambda problem, walk: "" if walk.solved else f"The best slime is lost in most of {WALKS} walks.",
         tools=mouse.MAZE_TOOLS,
         paints=mouse.PAINTS,

@@ -10,10 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from html import escape
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
+import traitlets
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
@@ -55,6 +58,21 @@ def has_reader() -> bool:
 
 if has_reader():
     warm_up()  # So that the worker is ready when the first lab is.
+
+
+class Widening(traitlets.HasTraits):
+    """A slider whose range grows to take a value that is set from Python. ipywidgets would clip it without a word."""
+
+    @traitlets.validate("value")
+    def _validate_value(self: Any, proposal: Any) -> Any:
+        self.min, self.max = min(self.min, proposal.value), max(self.max, proposal.value)
+        return proposal.value
+
+
+class WholeSlider(Widening, widgets.IntSlider): ...  # type: ignore[misc]
+
+
+class RealSlider(Widening, widgets.FloatSlider): ...  # type: ignore[misc]
 
 
 class Lab(widgets.VBox):  # type: ignore[misc]
@@ -123,12 +141,18 @@ class Lab(widgets.VBox):  # type: ignore[misc]
             warnings.warn(
                 f"{saved} was saved with the recipes {sorted(lost)}. Pass recipes= to have them.", stacklevel=2
             )
-        offered = recipes or world.recipes
-        self._label = recipe or (kept.label if kept.label in offered else next(iter(offered)))
+        # Recipes that the saved lab did not have are what the caller has come for.
+        offered = recipes if recipes.keys() - kept.recipes.keys() else world.recipes
+        self._label = recipe or (kept.label if kept.label in offered else next(iter(recipes or offered)))
         self._setup = Setup(world, settings)
         self._moved: dict[str, Any] = {label: {} for label in world.recipes} | kept.recipes
-        population = kept.recipes.get(kept.label, {}).get("population", self.recipe.population)
-        self._set({"population": population} | {name: value for name, value in values.items() if value is not None})
+        population = kept.recipes.get(kept.label, {}).get("population")
+        if population in (None, world.recipes.get(kept.label, self.recipe).population):  # Nobody moved it.
+            population = self.recipe.population
+        values = {name: value for name, value in values.items() if value is not None}
+        for name in values.keys() & {"tournament_size", "elites"} - knobs(self.recipe).keys():
+            raise ValueError(f"The recipe {self._label!r} has no {name}. Its sliders are {list(knobs(self.recipe))}.")
+        self._set({"population": population} | values)
         with suppress(*[NoRouteError] * bool(world.tools)):  # The mouse can mend a map that is walled off.
             _ = self.problem  # Other bad input fails here, in the reader's cell.
 
@@ -217,9 +241,9 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self._world.save(self.settings, file)
         self._files.add(file)
         if self._world.read:
-            plain = {name: value for name, value in self.settings.items() if isinstance(value, int | float | str)}
+            plain = {name: value for name, value in self.settings.items() if isinstance(value, Real | str)}
             parts = vars(Saved(plain, self._label, self._moved, self._seed.value))
-            save(sliders_file(file), json.dumps({"format": 2} | parts, indent=1, default=float))
+            save(sliders_file(file), json.dumps({"format": 2} | parts, indent=1, default=np.generic.item))
 
     def close(self) -> None:
         """End the lab's work, and take it off the page. A lab is closed when the cell that made it runs again."""
@@ -301,7 +325,7 @@ class Lab(widgets.VBox):  # type: ignore[misc]
         self.sliders = {}
         for name, slider in {**KNOBS, **world.sliders}.items():
             is_whole = all(isinstance(number, int) for number in (*slider[1:4], self.settings.get(name, 0)))
-            make = widgets.IntSlider if is_whole else partial(widgets.FloatSlider, readout_format=".4")
+            make = WholeSlider if is_whole else partial(RealSlider, readout_format=".4")
             self.sliders[name] = wired(make(description=slider.label), partial(self._on_slider, name))
         self._switch = wired(widgets.ToggleButtons(options=[*world.recipes], value=self._label), self._on_switch)
         self._seed = widgets.BoundedIntText(seed, max=max(seed, 2**53), description="Seed")

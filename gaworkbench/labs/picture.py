@@ -114,7 +114,7 @@ def _url(colours: Any) -> str:
 
 
 def error_html(error: BaseException, place: str) -> str:
-    words = re.sub(r"(A cell is \(x, y\)|Cells count tiles).*", "", str(error))  # No advice for a mouse.
+    words = re.sub(r"(A cell is \(x, y\)|If the point is in pixels).*", "", str(error))  # No advice for a mouse.
     kind = f"{escape(type(error).__name__ + place)}<br>" if place or not isinstance(error, ValueError | OSError) else ""
     return f"{kind}<b>{escape(words)}</b>"
 
@@ -155,15 +155,20 @@ class Film:
         return self.judged[key]
 
     def chart(self) -> dict[str, Any]:
-        """The chart's axis, and its curves by role. It shows the figure that stands under the map."""
-        frames, limit, axis = self.frames, self.plan.recipe.encoding.failure_cost, self.world.cost_name
+        """The chart's axis, and its curves by role. Where it can, it shows the figure under the map."""
+        frames, recipe, axis = self.frames, self.plan.recipe, self.world.cost_name
         costs = np.atleast_3d([frame.population.costs for frame in frames])[..., 0]
-        if limit is not None:
-            axis, costs = "Distance from success", (costs - limit).clip(min=0)
+        limit = math.inf if recipe.encoding.failure_cost is None else recipe.encoding.failure_cost
+        is_figure = self.world.cost or math.isclose(self.best(frames[-1])[1], frames[-1].cost)
+        if costs[-1].min() > limit or recipe.target_cost == limit:
+            axis, costs, is_figure = "Distance from success", (costs - limit).clip(min=0), False
+        elif not is_figure:
+            axis = "What this recipe minimises"
+        costs = np.where(costs > limit, np.inf, costs)
         curves = {"best": costs.min(axis=1), "mean": costs.mean(axis=1)}
-        if limit is None and self.world.cost:
+        if is_figure and self.world.cost:
             curves = {"best": [self.best(frame)[1] for frame in frames]}
-        if limit is None and self.setup.optimum is not None:
+        if is_figure and self.setup.optimum is not None:
             curves["exact"] = [self.setup.optimum] * len(frames)
         return {"axis": axis, "numbers": [frame.number for frame in frames], "curves": curves}
 

@@ -18,8 +18,9 @@ import numpy as np
 
 from gaworkbench._checks import describe
 from gaworkbench._files import read_text
+from gaworkbench._fingerprints import fingerprint
 from gaworkbench._paths import Floats
-from gaworkbench._workers import fingerprint, pack
+from gaworkbench._workers import pack
 from gaworkbench.ga import GA
 from gaworkbench.operators.selection import tournament
 from gaworkbench.operators.survival import elitism
@@ -120,6 +121,8 @@ class World:
 
     def __post_init__(self) -> None:
         check_recipes(self.recipes)
+        for name in self.settings.keys() & KNOBS:
+            raise ValueError(f"{name!r} is a slider of the recipe. Give your setting another name.")
         for name, slider in self.sliders.items():
             if not isinstance(self.settings.get(name), Real) or not isinstance(slider, Slider):
                 raise ValueError(
@@ -336,9 +339,9 @@ def read_sliders(file: Path) -> Saved:
     try:
         parts = json.loads(read_text(file))
         recipes = {parts["label"]: parts["knobs"]} if parts["format"] == 1 else parts["recipes"]
-        if parts["format"] <= 2:
-            moved = {label: dict(values) for label, values in recipes.items()}
-            return Saved(dict(parts["settings"]), parts["label"], moved, parts["seed"])
+        numbers = [parts["seed"], *(value for values in recipes.values() for value in values.values())]
+        if parts["format"] <= 2 and {*map(type, numbers)} <= {int, float} and None not in parts["settings"].values():
+            return Saved(parts["settings"], parts["label"], recipes, parts["seed"])
     except (ValueError, TypeError, KeyError, AttributeError):
         pass
     raise ValueError(f"{file.name} is damaged, or is from a later gaworkbench. Delete it to open the map alone.")

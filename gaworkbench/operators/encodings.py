@@ -118,7 +118,8 @@ def _each(
 ) -> Costs:
     if rng is not None and draws and len(genomes) > 1:  # A stream for each genome, just as workers would have.
         return row_by_row(partial(_each, cost, draws, read, problem, **asked), genomes, rng).values
-    return np.array([_all(cost, draws, problem, read(genome), rng, **asked) for genome in genomes])
+    costs = [_all(cost, draws, problem, read(genome), rng, **asked) for genome in genomes]
+    return np.array(np.broadcast_arrays(*costs))  # One inf may stand for all the objectives.
 
 
 def _encoding(initialise: Cost, check_genes: Callable[[Genomes], None], length: Length, cost: Cost) -> Encoding:

@@ -83,7 +83,7 @@ def fault(then: Claim, now: Claim | None, claims: int) -> str:
     # Bonferroni's correction: each 95% interval is widened until all of the record's hold together with that chance.
     widening = NormalDist().inv_cdf(0.025 / claims) / NormalDist().inv_cdf(0.025)
     lower, upper = sorted((then, now), key=lambda claim: claim["value"])
-    chance = widening * (_reach(lower, "high") + _reach(upper, "low"))
+    chance = _reach(lower, "high", widening) + _reach(upper, "low", widening)
     # Machines differ, so a timing has to move tenfold, or threefold and across its rule.
     share = (2 / 3 if has_flipped else 0.9) if then["machine"] else 1e-6
     if math.isclose(lower["value"], upper["value"], rel_tol=share, abs_tol=chance + 1e-12):
@@ -96,9 +96,13 @@ def has_interval(claim: Claim) -> bool:
     return claim["value"] is not None and (claim["exact"] or (claim["low"], claim["high"]) != (None, None))
 
 
-def _reach(claim: Claim, end: str) -> float:
-    """From the value to one end of its interval."""
-    return 0.0 if claim["exact"] else math.inf if claim[end] is None else abs(claim[end] - claim["value"])
+def _reach(claim: Claim, side: str, widening: float) -> float:
+    """From the value to one end of its widened interval. A timing is never negative, so its interval grows by ratio."""
+    value, end = claim["value"], claim["value"] if claim["exact"] else claim[side]
+    if end is None:
+        return math.inf
+    is_ratio = claim["machine"] and min(value, end) > 0
+    return float(abs(value * (end / value) ** widening - value if is_ratio else widening * (end - value)))
 
 
 def beside_record(now: Claim, record: Board) -> Claim:

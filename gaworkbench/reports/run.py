@@ -1,6 +1,7 @@
 """Running notebooks through papermill, and publishing each as it ends."""
 
 import inspect
+import json
 import logging
 import os
 import re
@@ -216,7 +217,8 @@ def _tidy(notebook: Any) -> None:
 def _without_folders(published: Any, given: list[Any]) -> Any:
     """Reports are made to be published. Cut this machine's folders, and those of the `given` paths, from every text."""
     folders = {Path.cwd(), Path.home(), Path(gaworkbench.__file__).parents[1], *map(Path, sys.path)}
-    folders |= {Path(str(each)).parent for each in given if os.path.isdir(Path(str(each)).parent)}  # noqa: PTH112
+    texts = map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(given, default=str)))  # Also those in a list.
+    folders |= set(filter(os.path.isdir, (Path(text).parent for text in texts)))
     names = {str(each) for path in folders if path.is_absolute() and path.name for each in (path, path.resolve())}
     choices = "|".join(re.escape(name).replace(r"\\", r"[\\/]+") for name in sorted(names, key=len, reverse=True))
     pattern = re.compile(rf"(?<![\w+.])(?:{choices})(?:([/\\]+)|(?![\w-]))")

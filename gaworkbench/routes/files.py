@@ -150,9 +150,10 @@ def read(
         raise ValueError(f"{name} says that its edges are two-way, so they have no direction. Leave out directed=.")
     weight_name, weights = _weights(listing, weight, decimal)
     ways = _ways(listing) if directed is None else [FORWARD if directed else BOTH] * len(weights)
-    # In the order of the edges, so that the order of a file of coordinates changes no run.
+    # The order of nodes decides a seeded run. It is that of the edges, unless we saved the map with its own.
+    order = listing.nodes if listing.facts.pop(FORMAT_KEY, None) else ()
     ends = chain.from_iterable(zip(listing.sources, listing.targets, strict=True))
-    found = {node: listing.nodes.get(node, {}) for node in dict.fromkeys(chain(ends, listing.nodes))}
+    found = {node: listing.nodes.get(node, {}) for node in dict.fromkeys(chain(order, ends, listing.nodes))}
     placed = [node for node, data in listing.nodes.items() if "x" in data and "y" in data]
     rows = [(node, _cell(found[node].pop("x")), _cell(found[node].pop("y"))) for node in placed]
     places = _places(_table(name, ["id", "x", "y"], rows, "node", map(repr, placed)), decimal)
@@ -365,7 +366,9 @@ def _build(listing: Listing, weights: list[float], is_directed: bool) -> nx.Grap
 
 
 def _read_edge_list(path: TableSource, source: str | None, target: str | None, **options: Any) -> Listing:
-    pairs = dict.fromkeys((str(source or one), str(target or other)) for one, other in END_NAMES)
+    pairs = dict.fromkeys(
+        (str(one if source is None else source), str(other if target is None else target)) for one, other in END_NAMES
+    )
 
     def pairs_in(keys: list[str]) -> list[tuple[str, str]]:
         return [pair for pair in pairs if pair[0] != pair[1] and {*map(header_key, pair)} <= {*keys}]
@@ -396,7 +399,7 @@ def _read_graphml(name: str, text: str) -> Listing:
             nodes, edges, facts = _parse_graphml(text)
     except Exception as error:  # A damaged file fails in the XML parser, or anywhere in networkx's decoding.
         raise ValueError(f"{name} cannot be read as GraphML: {error}.") from error
-    version = facts.pop(FORMAT_KEY, None)
+    version = facts.get(FORMAT_KEY)
     if version is not None and str(version) != str(FORMAT):
         raise ValueError(f"{name} was saved in format {version}, and gaworkbench reads {FORMAT}. Upgrade it.")
     for data in nodes.values():

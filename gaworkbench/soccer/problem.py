@@ -347,10 +347,8 @@ class PathProblem:
 
     def costs(self, paths: Genomes) -> Costs:
         """The cost of each row of genes. It looks at waypoints only, and at obstacles where they stand."""
-        paths, weights = (
-            check_genomes(paths, np.int64, self.lines, self.points),
-            (self.length_weight, self.clearance_weight),
-        )
+        paths = check_genomes(paths, np.int64, self.lines, self.points)
+        weights = self.length_weight, self.clearance_weight
         costs = _waypoint_costs(paths, self._layers, self._clearances, self._slowness, weights)
         return costs if self._way else np.zeros(len(paths))
 

@@ -179,7 +179,7 @@ def with_gaps(runs: DataFrame, optimum: Target | None = None, *, against: Any = 
 def _gap(costs: ArrayLike, best: ArrayLike) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         excess = np.subtract(costs, best, dtype=np.float64)
-        gap = np.where(np.abs(excess) <= SAME_COST * np.abs(best), 0.0, excess / np.abs(best))
+        gap = np.where(np.abs(excess) <= SAME_COST * np.where(best, np.abs(best), 1), 0.0, excess / np.abs(best))
     return np.where(np.equal(costs, np.inf), np.inf, np.where(np.equal(best, np.inf), -1.0, gap))
 
 
@@ -213,7 +213,8 @@ def _means(values: Series) -> Series:
 
 
 def _is_rate(values: Series) -> bool:
-    return values.dtype.kind in "biu" and bool(values.isin([0, 1]).all())
+    """Floats that are all 0, or all 1, are more likely a gap or a ratio."""
+    return {*values} == {0, 1} if values.dtype.kind not in "biu" else {*values} <= {0, 1}
 
 
 def over_problems(runs: DataFrame, column: str, geometric: bool = False) -> Interval:
@@ -278,8 +279,8 @@ def versus(runs: DataFrame, column: str, one: Any, *, by: str = "recipe", per: s
         return Interval(math.nan)
     if way == "beats":
         return _wilson((np.sign(theirs - ours) + 1) / 2)
-    if np.isinf(ours).any() and np.isinf(theirs).any():
-        raise ValueError(f"{one!r} and {other!r} both have failed runs, with {column} inf. Pass beats= instead.")
+    if (any if way == "over" else all)(np.isinf(side).any() for side in (ours, theirs)):
+        raise ValueError(f"{one!r} and {other!r} have failed runs, with {column} inf. Pass beats= instead.")
     if way == "over":
         return _geometric((_logs(ours) - _logs(theirs)).round(12))  # Or rounding error would pass for a spread.
     return _newcombe(ours, theirs) if _is_rate(_values(runs, column)) else mean_interval(ours - theirs)
@@ -339,10 +340,11 @@ def run_lengths(runs: DataFrame, target: Target) -> Floats:
     Without a `trace` this is when the run found its best, which is later if it went on past the target.
     """
     targets = _per_run(runs, target)
-    if "trace" not in runs:
-        return np.where(_gap(runs["cost"], targets) <= 0, runs["found_at"], np.inf)
-    traces = zip((np.reshape(steps, (-1, 3)) for steps in runs["trace"]), targets, strict=True)
-    return np.array([steps[_gap(steps[:, 2], cost) <= 0, 1].min(initial=np.inf) for steps, cost in traces])
+    lengths = runs["found_at"]
+    if "trace" in runs:
+        traces = zip((np.reshape(steps, (-1, 3)) for steps in runs["trace"]), targets, lengths, strict=True)
+        lengths = [steps[_gap(steps[:, 2], cost) <= 0, 1].min(initial=latest) for steps, cost, latest in traces]
+    return np.where(_gap(runs["cost"], targets) <= 0, lengths, np.inf)  # With a noisy cost, a trace may be luck.
 
 
 def expected_evaluations(runs: DataFrame, target: Target) -> Interval:
@@ -461,6 +463,13 @@ def at_budget(
         names = list(runs["recipe"][is_short].unique())
         warnings.warn(f"The budgets differ: the limits of {names} stop them short of {unit}={given!r}.", stacklevel=2)
     _, found_at, cost = np.array([steps[-1] if steps else [0, math.nan, math.inf] for steps in kept["trace"]]).T
+    is_rescored = runs["cost"] != [steps[-1][2] for steps in runs["trace"]]
+    if (is_rescored & (runs[unit] > budgets)).any():
+        raise ValueError(
+            "These costs are noisy or changing, so a run's best along the way is not its true cost, and it cannot be "
+            "cut. Give the recipes one max_evaluations or max_seconds, and sweep again."
+        )
+    cost = np.where(is_rescored, runs["cost"], cost)
     cut = runs.assign(**kept, cost=cost, found_at=found_at, **{unit: np.minimum(runs[unit], budgets)})
     cut.attrs["budget"] = unit
     return cut

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import ast
-import hashlib
 import json
 import math
-import os
 import platform
-import re
 import secrets
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
 from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
@@ -22,8 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gaworkbench._files import FilePath
-from gaworkbench._workers import is_own
+from gaworkbench._files import FilePath, sqlite_errors
+from gaworkbench._fingerprints import file_digest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,17 +40,6 @@ LOCK_SECONDS = 10  # Another sweep holds the lock for milliseconds.
 CHECKS = "\0checks"  # In a row, and not in the table: the run's first steps, and the files and modules that it used.
 _TAG = "\0kind"
 _KINDS: dict[str, type] = {kind.__name__: kind for kind in (dict, tuple, set, frozenset, float)}
-_FAULTS = {
-    "BUSY": "is locked by another program. Close that program, or name another file",
-    "READONLY": "is read-only. Copy it to a folder that you can write to",
-    "FULL": "cannot grow, as its disk is full. Make room, and run again",
-    "IOERR": "cannot be written or read: its disk may be full. Make room, or name another file",
-    "CANTOPEN": "cannot be opened: it is a folder, or its folder is read-only. Name another file",
-    "CORRUPT": "is damaged. Name another file",
-}
-_NOT_DATA = re.compile(r"\.(py|pyc|nbi|nbc)$|site-packages|^/(proc|sys)/")
-_IS_INPUT: ContextVar[dict[str, bool] | None] = ContextVar("opened files", default=None)
-_add_hook_once = cache(sys.addaudithook)
 _distributions = cache(metadata.packages_distributions)
 
 
@@ -68,53 +52,20 @@ def versions(libraries: Iterable[str] = ()) -> dict[str, str]:
     return found
 
 
-@contextmanager
-def watching() -> Iterator[dict[str, set[str]]]:
-    """Once the block has ended, the dict has the `files` that it only read, and the `modules` that it could use."""
-    _add_hook_once(_note_file)
-    used, files = dict[str, set[str]](), dict[str, bool]()
-    token = _IS_INPUT.set(files)
-    try:
-        yield used
-    finally:
-        _IS_INPUT.reset(token)
-    used["modules"], sources = _imported(len(sys.modules))
-    used["files"] = sources | {file for file in files if files[file] and Path(file).is_file()}
-
-
-def _note_file(event: str, details: tuple[Any, ...]) -> None:
-    files = _IS_INPUT.get() if event in ("open", "sqlite3.connect") else None
-    if files is not None and not isinstance(details[0], int):
-        file = os.fsdecode(details[0])
-        is_written = event == "open" and details[2] & os.O_CREAT
-        files[file] = files.get(file, True) and not is_written and not _NOT_DATA.search(file)
-
-
 @lru_cache(maxsize=1)
-def _imported(count: int) -> tuple[set[str], set[str]]:
-    """The packages in this process, and the files of the user's modules, while there are that many modules."""
-    modules = sys.modules.copy()
-    packages = set(filter(str.isidentifier, modules)) - sys.stdlib_module_names
-    return packages, {str(module.__file__) for name, module in modules.items() if is_own(name)}
-
-
-def _digest(file: str) -> str | None:
-    """Of a file's content; for Python, without its comments and layout."""
-    with suppress(OSError, SyntaxError), Path(file).open("rb") as content:
-        if file.endswith(".py"):
-            return hashlib.sha256(ast.dump(ast.parse(content.read())).encode()).hexdigest()
-        return hashlib.file_digest(content, "sha256").hexdigest()
-    return None
+def packages(count: int) -> set[str]:
+    """Those in this process, while it has that many modules."""
+    return set(filter(str.isidentifier, sys.modules.copy())) - sys.stdlib_module_names
 
 
 class Store:
     """No row is ever deleted, and each addition is one transaction, so a crash loses no finished run."""
 
     def __init__(self, path: FilePath, create: bool = True) -> None:
-        self.path, self.digest, self.versions = Path(path).expanduser(), cache(_digest), cache(versions)
+        self.path, self.digest, self.versions = Path(path).expanduser(), cache(file_digest), cache(versions)
         if not (self.path.parent.is_dir() if create else self.path.is_file()):
             raise ValueError(f"{self.path.parent if create else path} does not exist, so the store cannot be opened.")
-        with self._explained(), ExitStack() as on_failure:
+        with sqlite_errors(self.path), ExitStack() as on_failure:
             self.database = sqlite3.connect(self.path, timeout=LOCK_SECONDS)
             on_failure.callback(self.close)
             if create and not self.query("SELECT name FROM sqlite_master"):
@@ -128,7 +79,7 @@ class Store:
         self.database.close()
 
     def query(self, statement: str, *values: object) -> list[Any]:
-        with self._explained(), self.database:
+        with sqlite_errors(self.path), self.database:
             return self.database.execute(statement, values).fetchall()
 
     def find(self, key: str) -> dict[int, Any]:
@@ -156,17 +107,9 @@ class Store:
             )
             outcome, libraries = json.dumps(_tagged(row | {CHECKS: checks})), json.dumps(self.versions(used))
             records.append((key, job.seed, str(job.problem), str(job.recipe), job.repeat, outcome, libraries))
-        with self._explained(), self.database:
+        with sqlite_errors(self.path), self.database:
             self.database.execute("UPDATE meta SET value = ? WHERE name = 'format'", [FORMAT])
             self.database.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", records)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            fault = _FAULTS.get(error.sqlite_errorname.split("_")[1], "is not a store of runs. Name another file")
-            raise ValueError(f"{self.path} {fault} ({error}). What it holds was left as it is.") from error
 
 
 def read_store(path: FilePath) -> pd.DataFrame:

@@ -31,12 +31,13 @@ from numba.core import event
 
 from gaworkbench._checks import check_count, check_seed, describe, requests
 from gaworkbench._files import FilePath
+from gaworkbench._fingerprints import Inputs, fingerprint
 from gaworkbench._jit import one_thread
 from gaworkbench._population import hypervolumes
 from gaworkbench._result import Result
-from gaworkbench._workers import fingerprint, in_batches, pack, restore_caches
+from gaworkbench._workers import in_batches, pack, restore_caches
 from gaworkbench.ga import GA, generations
-from gaworkbench.study.store import CHECKS, Store, watching
+from gaworkbench.study.store import CHECKS, Store, packages
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +50,8 @@ COLUMNS = ("cost", "evaluations", "generations", "seconds", "first_cost", "found
 TIMINGS = {"seconds", "trace_seconds"}
 FIRST_STEPS = 2  # The generations that a probe compares.
 START_UP_SECONDS = 5  # A shorter run that had to import something is made again, so that its time is its own.
-PROBE_SECONDS = 0.2  # For each recipe. Its further problems are then taken to behave as those probed did.
+# A recipe is probed on problem after problem for so long, and a GA on at least so many. The rest are taken to agree.
+PROBE_SECONDS, PROBED_PROBLEMS = 0.2, 10
 
 
 class Job(NamedTuple):
@@ -304,16 +306,17 @@ def _rivals_row(problem: Any, seed: int, answer: Any, seconds: float, measure: M
 
 def _attempt(problem: Any, recipe: Recipe, seed: int, measure: Measure, is_stored: bool = False) -> Row | str:
     """A row or a traceback. For a store, the row says which files and modules the run used."""
+    inputs, modules = Inputs() if is_stored else None, len(sys.modules)
+    run = partial(inputs.watch, one_row) if inputs else one_row
     try:
-        with one_thread(), ExitStack() as stack:
-            used = stack.enter_context(watching()) if is_stored else {}
-            modules = len(sys.modules)
-            row = one_row(problem, recipe, seed, measure)
+        with one_thread():
+            row: Row = run(problem, recipe, seed, measure)
             if len(sys.modules) > modules and row["seconds"] < START_UP_SECONDS:
-                row = one_row(problem, recipe, seed, measure)
+                row = run(problem, recipe, seed, measure)
     except (Exception, SystemExit):
         return traceback.format_exc()
-    row[CHECKS] |= used
+    if inputs:
+        row[CHECKS] |= {"files": inputs.files(), "modules": packages(len(sys.modules))}
     return row
 
 
@@ -388,7 +391,7 @@ class _Sweep:
             warnings.warn(
                 f"Workers cannot repeat what {list(dict.fromkeys(job.recipe for job in left))} do in this process, so "
                 "those runs are made here, on one core. The usual causes are a library's setting that was changed in "
-                "memory, and a file or connection that is held open.",
+                "memory, and a file, connection or random generator that your code holds on to.",
                 stacklevel=3,
             )
         for job in left:
@@ -397,7 +400,8 @@ class _Sweep:
     def agrees(self, source: object, job: Job, row: Any) -> bool:
         """Whether this process would give that row. One probe speaks for all repeats from the same source."""
         verdicts = self.verdicts[source, job.recipe]
-        if job.problem not in verdicts and self.spent[source, job.recipe] < PROBE_SECONDS:
+        is_due = isinstance(self.recipes[job.recipe], GA) and len(verdicts) < PROBED_PROBLEMS
+        if job.problem not in verdicts and (is_due or self.spent[source, job.recipe] < PROBE_SECONDS):
             began = perf_counter()
             work = self.problems[job.problem], self.recipes[job.recipe], job.seed, self.measure
             is_failure = isinstance(row, str)
@@ -447,6 +451,6 @@ def _fingerprint(value: object) -> str:
 
 def _packed(value: object) -> bytes:
     try:
-        return pack(value)
+        return pack(value, reseeds=True)
     except Exception:
         return b""

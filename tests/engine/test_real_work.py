@@ -9,6 +9,7 @@ import sys
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from random import Random
 
 import numpy as np
 import pytest
@@ -190,7 +191,7 @@ def test_a_store_runs_no_code_and_spares_a_file_that_is_none(tmp_path):
         gw.evolve(30, ONES, seed=0, store=tmp_path / "run")
     assert not (tmp_path / "ran").exists()
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(ValueError, match="cannot keep a run"):
+    with pytest.raises(ValueError, match="is not a store of runs"):
         gw.evolve(30, ONES, store=tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "mine"
 
@@ -224,3 +225,45 @@ def test_the_bar_shows_the_best_cost(capsys):
     result = gw.evolve(30, ONES, seed=0, progress=True)
     last = capsys.readouterr().err.split("\r")[-1]
     assert "30/30" in last and f"best cost {result.cost:g}" in last
+
+
+def test_a_store_sees_a_file_that_only_some_genomes_read_and_ignores_those_that_the_run_writes(tmp_path):
+    log, bonus = tmp_path / "log.txt", tmp_path / "bonus.txt"
+
+    def cost(bits, genomes, rng):
+        subprocess.run([sys.executable, "-c", f"open({str(log)!r}, 'a').write('.')"], check=True)
+        assert log.read_text()
+        return zeros(bits, genomes) - (float(bonus.read_text()) if len(genomes) > 1 else 0)  # A probe scores one.
+
+    firsts = []
+    for value in 0, 0, 100:
+        bonus.write_text(str(value))
+        steps = list(gw.generations(30, with_cost(cost, max_generations=2), seed=0, store=tmp_path / "run"))
+        assert steps[-1].cost == gw.evolve(30, ONES.replace(max_generations=2), seed=0).cost - value
+        firsts.append(steps[0].number)
+    assert firsts == [0, 2, 0]
+
+
+def test_an_operator_with_slots_resumes(tmp_path):
+    class Fading:
+        __slots__ = ("calls",)
+
+        def __call__(self, problem, genomes, rate, rng):
+            self.calls = getattr(self, "calls", 0) + 1
+            return operators.flip_bits(problem, genomes, 0.5 / self.calls, rng)
+
+    recipe = ONES.replace(mutate=Fading())
+    gw.evolve(30, recipe.replace(max_generations=5), seed=0, store=tmp_path / "run")
+    assert_same(gw.evolve(30, recipe, seed=0, store=tmp_path / "run"), gw.evolve(30, recipe, seed=0))
+
+
+@pytest.mark.parametrize("draw", [np.random.default_rng(5).random, np.random.RandomState(5).rand, Random(5).random])
+def test_workers_do_not_all_draw_the_same_numbers_from_a_simulators_own_generator(draw):
+    recipe = with_cost(lambda bits, genomes, rng: [draw() for _ in genomes], max_generations=0, population=6)
+    assert len(set(gw.evolve(3, recipe, seed=0, workers=2).population.costs)) == 6
+    assert gw.sweep({"p": 3}, {"own dice": recipe}, 6, progress=False).cost.nunique() == 6
+
+
+def test_a_cost_that_cannot_travel_is_refused_with_advice():
+    with closing(sqlite3.connect(":memory:")) as database, pytest.raises(ValueError, match="inside the cost"):
+        gw.evolve(3, with_cost(lambda bits, genomes, rng: zeros(bits, genomes) + database.total_changes), workers=2)

@@ -136,3 +136,31 @@ def test_order_crossover_gives_the_textbook_child(monkeypatch):
     mother, father = np.arange(9)[None], np.array([[9, 3, 7, 8, 2, 6, 5, 1, 4]]) - 1
     child = operators.order_crossover(None, mother, father, 1.0, np.random.default_rng(0))
     assert (child + 1).tolist() == [[3, 8, 2, 4, 5, 6, 7, 1, 9]]
+
+
+def test_a_noisy_archive_keeps_no_lucky_scores():
+    def noise(genomes, rng):
+        return rng.normal(0, 0.1, genomes.shape)
+
+    atlas = operators.map_elites(lambda _, genomes: genomes[:, :2], shape=(8, 8))
+    recipe = reals(3, lambda _, g, rng: g[:, 2] + noise(g, rng)[:, 2], survive=atlas, max_generations=150)
+    elites = gw.evolve(None, recipe, seed=0).archive
+    assert abs(np.mean(elites.costs - elites.genomes[:, 2])) < 0.03  # The scores that won the cells are 0.2 too low.
+    recipe = reals(2, lambda _, g, rng: g + noise(g, rng), survive=operators.nsga2, max_generations=150)
+    result = gw.evolve(None, recipe, seed=0)
+    assert result.archive.costs.min() > -0.1
+    assert result.best.cost == tuple(result.archive.costs[0])
+
+
+@pytest.mark.parametrize("budget", [25, 45, 70])
+def test_scoring_afresh_keeps_to_a_small_budget(budget):
+    for cost in lambda _, g, rng: rng.random(len(g)), lambda _, g, generation: g[:, 0] * generation:
+        assert gw.evolve(None, reals(2, cost, max_evaluations=budget), seed=0).evaluations <= budget
+
+
+def test_one_inf_forbids_a_setting_with_several_objectives():
+    def costs(_, settings):
+        return math.inf if settings["x"] > 0.5 else (settings["x"], -settings["x"])
+
+    recipe = reals(1, None, survive=operators.nsga2).replace(encoding=operators.parameters({"x": (0, 1)}, costs))
+    assert 0.4 < gw.evolve(None, recipe, seed=0).archive.costs.max() <= 0.5

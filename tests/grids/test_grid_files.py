@@ -387,3 +387,24 @@ def test_a_map_with_a_pasted_citation_is_the_same_map(public_data):
         grids.read(public_data / "movingai" / folder / "arena.map") for folder in ("hand-edited", "dao")
     )
     assert edited == original
+
+
+@pytest.mark.parametrize("top", ["XX a XX", "TT ww T", "=======", "|- a -|"])
+def test_a_top_wall_with_a_slip_is_no_title(top, saved):
+    with pytest.raises(ValueError, match="line 1"):
+        grids.read(saved("a.txt", f"{top}\n#S...G#\n#######\n"))
+
+
+def test_an_empty_row_among_blank_floor_is_in_doubt(saved):
+    with pytest.raises(ValueError, match="empty row"):
+        grids.read(saved("a.csv", "1,1,1,1,1\n1,,,,1\n,,,,\n1,,1,,1\n1,1,1,1,1\n"))
+
+
+def test_walls_that_a_table_lacks_are_refused_unless_it_is_all_floor(saved):
+    with pytest.raises(ValueError, match="no value"):
+        grids.read(saved("a.csv", "0,2\n3,0\n"), walls="W")
+    assert grids.read(saved("b.csv", "-1,-1\n-1,-1\n"), walls=[4, 17]).free.all()
+
+
+def test_labels_may_repeat_if_the_caller_says_that_they_are_labels(saved):
+    assert grids.read(saved("a.csv", "A,A,B,B\n#,.,.,#\n#,.,#,#\n"), walls="#", labels=True).free.shape == (2, 4)

@@ -432,3 +432,13 @@ def test_what_cannot_be_written_is_refused(town, monkeypatch, name, options, wor
     with pytest.raises(ValueError, match=words):
         grids.write(grids.read(town), name, **options)
     assert not Path(name).exists()
+
+
+def test_a_missing_template_or_tileset_never_goes_unsaid(read):
+    crate = '<objectgroup name="Crates"><object template="lost.tx" x="0" y="8"/></objectgroup></map>'
+    with pytest.raises(ValueError, match=r"lost\.tx"):
+        read("a.tmx", tmx().replace("</map>", crate), layer="Crates")
+    with pytest.warns(UserWarning, match=r"lost\.tx"):
+        read("a.tmx", tmx().replace("</map>", crate))
+    with pytest.warns(UserWarning, match=r"lost\.tsx"):
+        read("a.tmx", tmx(tileset='<tileset firstgid="1" source="lost.tsx"/>'), layer="Walls")

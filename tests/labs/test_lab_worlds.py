@@ -212,3 +212,41 @@ def test_the_lab_takes_a_scene_of_ones_own():
     scene = soccer.generate(2, seed=1, swerve=30)
     lab = labs.soccer(scene, population=10, delay_weight=2)
     assert lab.result.problem == soccer.PathProblem(scene, delay_weight=2)
+
+
+def test_the_code_repeats_a_run_whose_edits_are_saved_already(tmp_path):
+    (tmp_path / "map.csv").write_text("S,0,0\n0,2,0\n3,0,G\n")
+    grids.write(grids.Grid(np.ones((5, 5)), start=(0, 0), goal=(4, 4)), tmp_path / "map.txt")
+    edited = labs.grids(tmp_path / "map.txt", recipe="Improved")
+    use(edited, "Paint wall", (2, 1), (2, 2), (2, 3))
+    edited.save(tmp_path / "map.txt", overwrite=True)
+    for lab in edited, labs.grids(tmp_path / "map.csv", walls={2, 3}):
+        exec(lab.code, names := {})
+        assert np.array_equal(names["problem"].grid.free, lab.problem.grid.free)
+
+
+def test_a_map_with_named_nodes_reopens_to_the_same_run(tmp_path):
+    town = nx.relabel_nodes(routes.generate(80, seed=1), lambda node: f"n{node}")
+    town.graph.clear()
+    lab = labs.routes(town, population=10)
+    lab.save(tmp_path / "named.graphml")
+    assert labs.routes(tmp_path / "named.graphml").result.history.equals(lab.result.history)
+
+
+def test_the_chart_shows_the_exact_answer_only_beside_a_cost_of_its_kind():
+    problem = grids.GridProblem(grids.load("world20"))
+    distance = grids.PAPER.encoding.replace(cost=lambda *each: grids.PAPER.encoding.cost(*each).values // 1e9)
+    charts = {}
+    for name, recipe in {
+        "path": grids.PAPER.replace(target_cost=None, max_generations=5),
+        "arrival": grids.PAPER,
+        "other": grids.PAPER.replace(encoding=distance.replace(failure_cost=None), target_cost=0),
+    }.items():
+        lab = labs.grids(problem, recipes={name: recipe})
+        assert lab.result.best.reaches_goal
+        charts[name] = lab._run.picture["axis"], "exact" in lab._run.picture["curves"]
+    assert [*charts.values()] == [
+        ("Cost", True),
+        ("Distance from success", False),
+        ("What this recipe minimises", False),
+    ]

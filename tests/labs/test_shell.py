@@ -292,3 +292,23 @@ def test_every_lab_has_the_three_sliders_and_code_that_repeats_its_run(world):
         assert names["result"].history.equals(lab.result.history)
         with closing(getattr(labs, world)(lab.problem, population=10, mutation_rate=0.02, seed=3)) as own:
             assert own.result.cost == lab.result.cost
+
+
+def test_a_saved_lab_keeps_its_recipe_and_gives_no_default_to_another(tmp_path):
+    file, big = tmp_path / "maze.txt", {"big": slime.PAPER.replace(population=150)}
+    labs.slime(drying_time=np.int64(7)).save(file)
+    again = labs.slime(file, recipes=big)
+    assert (again.recipe.population, again.settings["drying_time"]) == (150, 7)
+    again._switch.value = "Improved"
+    again.save(file)
+    assert labs.slime(file, recipes=big)._switch.value == "Improved"
+
+
+def test_no_value_is_clipped_or_passed_over():
+    lab = labs.routes()
+    lab.sliders["mutation_rate"].value, lab.sliders["population"].value = 0.2, 500
+    assert (lab.recipe.mutation_rate, lab.recipe.population) == (0.2, 500)
+    with pytest.raises(ValueError, match="no tournament_size"):
+        labs.routes(tournament_size=5)
+    with pytest.raises(ValueError, match="another name"):
+        labs.World(build=dict, settings={"population": 12}, recipes={"plain": ONES})

@@ -69,7 +69,7 @@ def test_genes_are_drawn_as_a_route_or_a_loop(legend):
     problem = routes.RouteProblem(graph, 0, 2)
     assert "route" in legend(plot.route_genes(problem, [1, 2, 1, 0]))
     assert "lethal loop" in legend(plot.route_genes(problem, [1, 0, 1, 0]))
-    with pytest.raises(ValueError, match="node"):
+    with pytest.raises(ValueError, match="from 0 to 3"):
         plot.route_genes(problem, [1, 2, 1, 9])
 
 

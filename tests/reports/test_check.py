@@ -195,3 +195,12 @@ def test_a_released_report_opens_whole_and_what_is_replaced_is_kept(name, tmp_pa
     page = Path("out/index.html").read_text("utf-8")
     assert page.count('class="gw-verdict"') == len(old["claims"])
     assert ">partly<" in page
+
+
+def test_a_timing_with_a_wide_interval_cannot_hide_a_collapse():
+    def timing(value, verdict):
+        numbers = {"value": value, "low": value / 7, "high": value * 7}
+        return numbers | {"verdict": verdict, "machine": True, "exact": False}
+
+    assert fault(timing(100, "supported"), timing(0.01, "not supported"), claims=80) == "has flipped"
+    assert not fault(timing(100, "supported"), timing(30, "supported"), claims=80)

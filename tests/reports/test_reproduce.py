@@ -271,3 +271,12 @@ def test_version(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"gaworkbench {gaworkbench.__version__}\n"
+
+
+def test_a_list_of_files_is_published_without_its_folder(tmp_path):
+    (tmp_path / "client").mkdir()
+    cells = [new_code_cell("levels = []", metadata={"tags": ["parameters"]}), new_code_cell("print(levels)")]
+    nbformat.write(new_notebook(cells=cells), "mine.ipynb")
+    assert main(["reproduce", "mine.ipynb", "-p", "levels", repr([str(tmp_path / "client/a.csv")])]) == 0
+    assert "a.csv" in published()["mine.html"]
+    assert not any("client/" in text for text in published().values())

@@ -19,7 +19,7 @@ from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
 from gaworkbench import routes, study
-from gaworkbench._workers import fingerprint
+from gaworkbench._fingerprints import fingerprint
 
 MODULE = """
 import dataclasses, enum, functools, importlib, typing, numba
@@ -112,7 +112,7 @@ def test_the_same_program_has_the_same_fingerprint_in_another_process(costs, tmp
     script = """
 import sys, costs, gaworkbench as gw
 from gaworkbench import grids, routes, slime, soccer
-from gaworkbench._workers import fingerprint
+from gaworkbench._fingerprints import fingerprint
 work = [
     (routes.RouteProblem(routes.load("town58"), 0, 57), routes.IMPROVED),
     (grids.GridProblem(grids.load("marsh40")), grids.PAPER),
@@ -296,3 +296,29 @@ def test_a_store_says_what_is_wrong_with_it(tmp_path, monkeypatch):
         with pytest.raises(ValueError, match=words):
             sweep(6, measure=lambda result: {"kept": "x" * 10**5})
     assert len(study.read_store(Path("~/runs"))) == 1
+
+
+def test_a_change_that_touches_only_the_last_problem_gets_no_old_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("gaworkbench.study.sweeps.PROBE_SECONDS", 0)
+    recipe = with_cost(lambda bits, genomes, rng: zeros(bits, genomes) + int(os.environ.get(f"TOLL_{bits}", 0)))
+    for toll in 0, 100:
+        monkeypatch.setenv("TOLL_5", str(toll))
+        with ThreadPoolExecutor(1) as threads:
+            runs = gw.sweep({bits: bits for bits in range(2, 6)}, {"GA": recipe}, 2, 0, threads, tmp_path / "runs")
+        assert runs.cost.tolist() == [0] * 6 + [toll] * 2
+
+
+def test_another_programs_input_counts_and_its_output_does_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("gaworkbench.study.sweeps.PROBE_SECONDS", 0)
+    level, score = tmp_path / "level.txt", tmp_path / "score.txt"
+
+    def simulate():
+        subprocess.run([sys.executable, "-c", "import shutil, sys; shutil.copy(*sys.argv[1:])", level, score])
+        return float(score.read_text())
+
+    for price in 1, 1, 100:
+        level.write_text(str(price))
+        score.write_text("0")
+        with ThreadPoolExecutor(1) as threads:
+            assert set(gw.sweep({"p": 0}, {"game": rival(simulate)}, 2, 0, threads, tmp_path / "runs").cost) == {price}
+    assert len(study.read_store(tmp_path / "runs")) == 4

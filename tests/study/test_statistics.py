@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from toy import ONES
+from toy import ONES, with_cost, zeros
 
 import gaworkbench as gw
 from gaworkbench import plot, routes, study
@@ -197,3 +197,29 @@ def test_a_readable_table_shows_no_nan():
     table = study.readable(study.summary(runs_of(a=[1.0], b=[2.0] * 12).assign(evaluations=math.nan)))
     assert table["mean cost"].tolist() == ["1 (too few runs to tell)", "2 (the same in every run)"]
     assert "nan" not in table.to_string().lower()
+
+
+def test_a_lucky_score_along_the_way_is_no_result():
+    noisy = with_cost(lambda bits, genomes, rng: zeros(bits, genomes) + rng.normal(size=len(genomes)))
+    runs = gw.sweep({"p": 4}, {"noisy": noisy}, 4, measure=study.trace, progress=False)
+    assert study.at_budget(runs, evaluations=700).cost.tolist() == runs.cost.tolist()
+    assert study.expected_evaluations(runs, -1.5).value == math.inf  # No genome's true cost is below 0.
+    with pytest.raises(ValueError, match="noisy"):
+        study.at_budget(runs, evaluations=300)
+
+
+def test_a_failed_run_has_no_ratio():
+    runs = runs_of(a=[30.0] * 12, b=[10.0] * 11 + [math.inf]).assign(seed=[*range(12)] * 2)
+    with pytest.raises(ValueError, match="beats="):
+        study.versus(runs, "cost", "a", over="b")
+
+
+def test_a_rate_may_be_kept_as_floats():
+    runs = runs_of(a=[True] * 30, b=[True] * 26 + [False] * 4).assign(seed=[*range(30)] * 2)
+    lead = study.versus(runs.astype({"cost": float}), "cost", "a", minus="b")
+    assert lead == study.versus(runs, "cost", "a", minus="b")
+    assert lead.low < 0
+
+
+def test_rounding_error_above_an_optimum_of_zero_is_a_hit():
+    assert study.with_gaps(runs_of(a=[0, 1e-12, 1e-3]), 0).hit.tolist() == [True, True, False]
