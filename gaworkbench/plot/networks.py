@@ -35,8 +35,8 @@ from gaworkbench.plot.style import (
     mark_ends,
     plain,
 )
-from gaworkbench.routes.paper import checked_genomes, genes_path
 from gaworkbench.routes.problem import Route, RouteProblem, positions
+from gaworkbench.routes.recipes import checked_genomes, genes_path
 from gaworkbench.tours.problem import Tour
 
 MAX_LABELLED = 80  # Nodes. Beyond this, names and arrows hide the map.

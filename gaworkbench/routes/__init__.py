@@ -2,9 +2,9 @@
 
 from gaworkbench.routes.exact import dijkstra, overlap, penalty_method, yen
 from gaworkbench.routes.files import load, read, write
-from gaworkbench.routes.improved import IMPROVED, alternatives, front
-from gaworkbench.routes.paper import PAPER
+from gaworkbench.routes.niches import alternatives, front
 from gaworkbench.routes.problem import Route, RouteProblem, generate
+from gaworkbench.routes.recipes import IMPROVED, PAPER
 
 __all__ = [
     "IMPROVED",

@@ -1,4 +1,8 @@
-"""The GA of Lee (2009). A genome has one gene for each node, which holds the node to go to next."""
+"""Two GAs for routes.
+
+`PAPER` is that of Lee (2009): a genome has one gene for each node, which holds the node to go to next. `IMPROVED` is a
+memetic algorithm (a GA whose operators do local search), which still works at real sizes.
+"""
 
 from operator import add
 
@@ -8,10 +12,10 @@ from numpy.typing import NDArray
 
 from gaworkbench._checks import GenomeError, check_count, check_genomes
 from gaworkbench._jit import Stream, kernel, kernel_seed, new_stream, random_bits, random_float, subkernel
-from gaworkbench._paths import Network, Nodes
+from gaworkbench._paths import Network, Nodes, better_route, cheaper_stretches, path_costs, random_walks, rewalk
 from gaworkbench._population import Costs, Counted, Genomes
 from gaworkbench.ga import GA, Encoding
-from gaworkbench.operators.selection import inverse, roulette
+from gaworkbench.operators.selection import in_turn, inverse, roulette
 from gaworkbench.operators.survival import elitism
 from gaworkbench.routes.problem import Route, RouteProblem, genome_bytes, own_costs, to_route
 
@@ -236,4 +240,26 @@ PAPER = GA(
     crossover_rate=1.0,
     max_generations=1000,
     stall_generations=50,
+)
+
+
+# The memetic algorithm. Its genome is the route itself, and its operators are shared with grids.
+
+
+def route_costs(problem: RouteProblem, paths: Genomes, rng: Generator | None = None) -> Costs:
+    sums = path_costs(problem, paths)
+    return sums if problem.cost is None else own_costs(problem, check_genomes(paths, "int32"), sums)
+
+
+IMPROVED = GA(
+    encoding=Encoding(initialise=random_walks, cost=route_costs, decode=to_route, genome_bytes=genome_bytes),
+    select=in_turn,
+    crossover=cheaper_stretches,
+    mutate=rewalk,
+    survive=better_route,
+    population=50,
+    mutation_rate=0.2,
+    crossover_rate=1,
+    max_generations=1000,
+    stall_generations=30,
 )

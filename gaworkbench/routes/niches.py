@@ -1,4 +1,4 @@
-"""A memetic algorithm for routes (a GA whose operators do local search) that still works at real sizes."""
+"""Several routes from one run: the Pareto front of length and delay, and alternatives that share little."""
 
 import warnings
 from collections.abc import Callable
@@ -10,35 +10,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gaworkbench._checks import check_count, check_genomes, check_probability, check_type
-from gaworkbench._paths import Floats, better_route, cheaper_stretches, path_costs, random_walks, rewalk
+from gaworkbench._checks import check_count, check_probability, check_type
+from gaworkbench._paths import Floats, cheaper_stretches, rewalk
 from gaworkbench._population import Costs, Counted, Genomes, Indices, Population, Score, join, stack, standings, take
-from gaworkbench.ga import GA, Encoding, evolve
-from gaworkbench.operators.selection import in_turn
+from gaworkbench.ga import GA, evolve
 from gaworkbench.routes.exact import ROUNDING
-from gaworkbench.routes.problem import Route, RouteProblem, edges_of, genome_bytes, own_costs, to_route
+from gaworkbench.routes.problem import Route, RouteProblem, edges_of, to_route
+from gaworkbench.routes.recipes import IMPROVED, route_costs
 
 NICHE_SIZE = 30
 BLIND_SHARE = 0.4  # No toll makes every wanted route the cheapest, so sometimes the operators toss coins.
-
-
-def route_costs(problem: RouteProblem, paths: Genomes, rng: Generator | None = None) -> Costs:
-    sums = path_costs(problem, paths)
-    return sums if problem.cost is None else own_costs(problem, check_genomes(paths, "int32"), sums)
-
-
-IMPROVED = GA(
-    encoding=Encoding(initialise=random_walks, cost=route_costs, decode=to_route, genome_bytes=genome_bytes),
-    select=in_turn,
-    crossover=cheaper_stretches,
-    mutate=rewalk,
-    survive=better_route,
-    population=50,
-    mutation_rate=0.2,
-    crossover_rate=1,
-    max_generations=1000,
-    stall_generations=30,
-)
 
 
 def _with_tolls(tolls: Callable[..., list[Floats]], **changes: Any) -> GA:
