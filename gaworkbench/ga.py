@@ -451,9 +451,9 @@ class Run(Progress):
             self.evaluations += int(counts.pop("evaluations", 0))
             if not counts.keys().isdisjoint(HISTORY):
                 raise ValueError(f"The history has its own columns {HISTORY}; give the count another name.")
-            for name, earlier in self.counts.items():
-                counts[name] = earlier + counts.get(name, 0)
-            self.counts = self.counts | counts
+            if self.counts:
+                counts = self.counts | {name: self.counts.get(name, 0) + count for name, count in counts.items()}
+            self.counts = counts
         array = np.asarray(returned)
         if array.ndim == 0 or len(array) != rows:
             found = repr(returned) if array.ndim == 0 else f"{len(array)} rows"

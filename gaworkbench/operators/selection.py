@@ -28,7 +28,11 @@ def roulette(weight: Callable[[Costs], Weights]) -> Select:
 
 def inverse(costs: Costs) -> Weights:
     """Weigh by 1 / cost, for costs such as lengths that are never negative."""
-    return _reciprocal(np.asarray(costs, dtype=np.float64))
+    costs = np.asarray(costs, dtype=np.float64)
+    if costs.item(costs.argmin()) > 1e-300:  # The usual case, in half the time.
+        return 1 / costs
+    with np.errstate(all="ignore"):
+        return 1 / (costs + 0.0)  # Adding zero turns -0 into 0.
 
 
 def above_worst(costs: Costs) -> Weights:
@@ -56,8 +60,8 @@ def _roulette(weight: Callable[[Costs], Weights], costs: Costs, rng: Generator) 
     weights = np.asarray(weight(costs), dtype=np.float64)
     if weights.shape != (size,):
         raise ValueError(f"Roulette needs one weight for each of {size} costs, but got shape {weights.shape}.")
-    chosen = _spin(weights, rng.random(2 * size))
-    if len(chosen) == 0:
+    chosen = np.empty(2 * size, np.intp)
+    if not _spin(weights, rng.random(2 * size), chosen):
         culprit = np.argmin(weights >= 0)
         raise ValueError(
             f"Roulette weights are zero or more, but the cost {costs[culprit]:g} got the weight "
@@ -70,14 +74,6 @@ def _tournament(costs: Costs, rng: Generator, *, size: int, fitter_wins: float) 
     count = len(costs)
     winners = _knock_out(np.asarray(costs, dtype=np.float64), rng.random((2 * count, 2 * size - 1)), fitter_wins)
     return winners[:count], winners[count:]
-
-
-@kernel
-def _reciprocal(costs: Costs) -> Weights:
-    weights = np.empty(len(costs))
-    for i in range(len(costs)):
-        weights[i] = 1.0 / costs[i] if costs[i] != 0 else np.inf
-    return weights
 
 
 @kernel
@@ -96,12 +92,12 @@ def _lead(costs: Costs) -> Weights:
 
 
 @kernel
-def _spin(weights: Weights, draws: Weights) -> Indices:
-    """Turn each draw from [0, 1) into an index. Return nothing if a weight is negative or NaN."""
+def _spin(weights: Weights, draws: Weights, chosen: Indices) -> bool:
+    """Turn each draw from [0, 1) into an index. Return False if a weight is negative or NaN."""
     heaviest = 0.0
     for weight in weights:
         if not weight >= 0:
-            return np.empty(0, np.intp)
+            return False
         heaviest = max(heaviest, weight)
     slot_ends = np.empty(len(weights))
     total = 0.0
@@ -109,7 +105,6 @@ def _spin(weights: Weights, draws: Weights) -> Indices:
         # Measuring against the heaviest cannot overflow, and it settles the all-zero and the infinite wheel.
         total += 1.0 if weights[i] == heaviest else weights[i] / heaviest
         slot_ends[i] = total
-    chosen = np.empty(len(draws), np.intp)
     for k in range(len(draws)):
         ball, first, span = draws[k] * total, 0, len(weights)
         while span > 1:  # A bisection without branches, which random draws would mispredict.
@@ -117,7 +112,7 @@ def _spin(weights: Weights, draws: Weights) -> Indices:
             first += half * (slot_ends[first + half - 1] <= ball)
             span -= half
         chosen[k] = first
-    return chosen
+    return True
 
 
 @kernel

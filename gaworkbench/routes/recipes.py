@@ -4,8 +4,6 @@
 memetic algorithm (a GA whose operators do local search), which still works at real sizes.
 """
 
-from operator import add
-
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -74,9 +72,16 @@ def _costs(offsets: Nodes, targets: Nodes, weights: Costs, start: int, goal: int
 
 @kernel
 def _cross(
-    start: int, goal: int, children: Genomes, fathers: Genomes, rate: float, limit: int, seed: int
-) -> tuple[int, int, int, int]:
-    """Cross `children`, which come as copies of their mothers. Return the first four counts of `either_parent`."""
+    start: int,
+    goal: int,
+    children: Genomes,
+    fathers: Genomes,
+    rate: float,
+    limit: int,
+    seed: int,
+    counts: NDArray[np.int64],
+) -> None:
+    """Cross `children`, which come as copies of their mothers. Add to the first four counts of `either_parent`."""
     size, nodes = children.shape
     stream, seen_in = new_stream(seed), np.zeros(nodes, np.int64)
     route = np.empty(nodes + 1, np.uint32)  # Unsigned, so that indexing with a node needs no test for a negative one.
@@ -97,7 +102,8 @@ def _cross(
                     children[row, route[step]], here = here, route[step]
                 break
             lethal, lethal_at_first = lethal + 1, lethal_at_first + (attempt == 0)
-    return crosses, attempts, lethal, lethal_at_first
+    for place, count in enumerate((crosses, attempts, lethal, lethal_at_first)):
+        counts[place] += count
 
 
 @subkernel
@@ -193,11 +199,11 @@ def either_parent(
         raise ValueError(f"Each mother needs a father, but got {len(children)} and {len(fathers)}.")
     guard = max(20, ATTEMPTS_TIMES_NODES // len(problem.nodes))
     limit = guard if attempts is None else check_count("attempts", attempts)
-    start, goal, counts = problem.network.start, problem.network.goal, (0, 0, 0, 0)
+    start, goal, counts = problem.network.start, problem.network.goal, np.zeros(4, np.int64)
     for first in range(0, len(children), BATCH):
         pairs = children[first : first + BATCH], fathers[first : first + BATCH]
-        counts = tuple(map(add, counts, _cross(start, goal, *pairs, float(rate), limit, kernel_seed(rng))))
-    crosses, tried, lethal, at_first = counts
+        _cross(start, goal, *pairs, float(rate), limit, kernel_seed(rng), counts)
+    crosses, tried, lethal, at_first = counts.tolist()
     return Counted(
         children,
         crosses=crosses,
