@@ -85,10 +85,12 @@ def check_type(value: object, kind: type[Kind]) -> Kind:
     return value
 
 
-def check_count(name: str, value: object, least: int = 1) -> int:
-    """Return `value` as an int, if it is a whole number of at least `least`."""
+def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """Return `value` as an int, if it is a whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} is a whole number of at least {least}, but got {value!r}.")
+    if int(value) > most:
+        raise ValueError(f"{name} is at most {most:,}, but got {value:,}.")
     return int(value)
 
 

@@ -33,7 +33,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 * 2**20
 
 
-def check_file(path: FilePath) -> Path:
+def check_file(path: FilePath, limit: int = MAX_FILE_BYTES) -> Path:
     """Return the path, if it is an ordinary file within the size limit."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"Expected the path of a file, but got {type(path).__name__}.")
@@ -43,11 +43,19 @@ def check_file(path: FilePath) -> Path:
         raise ValueError(f"{path} {fault}. Give the path of a file.")
     if not os.access(path, os.R_OK):
         raise ValueError(f"{path} may not be read. Check its permissions.")
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise ValueError(
-            f"{path.name} holds {size / 2**20:,.0f} MiB, and the limit is 256 MiB. Cut out the part you need."
-        )
+    if path.stat().st_size > limit:
+        raise ValueError(f"{path.name} passes the limit of {limit >> 20} MiB. Cut out the part you need.")
     return path
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Name the file in any error. A damaged one may fail anywhere in a library's parser, and in any way."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(f"{name} cannot be read as {kind}: {cause}.") from error
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
@@ -286,7 +294,7 @@ def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> NDArray[Any]
     """
     import openpyxl
 
-    try:
+    with reading(path.name, "a workbook"):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise ValueError("it unpacks to more than the limit of 256 MiB")
@@ -303,8 +311,6 @@ def _read_workbook(path: Path, sheet: str | None, max_rows: int) -> NDArray[Any]
             cells = np.full((rows, columns), None)
             for row, values in enumerate(book[sheet].iter_rows(1, rows, 1, columns, values_only=True)):
                 cells[row] = values
-    except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl itself.
-        raise ValueError(f"{path.name} cannot be read as a workbook: {str(error).rstrip('.')}.") from error
     cells = _texts(cells)
     for left, top, right, bottom in merged:
         text = cells[top - 1, left - 1]

@@ -59,9 +59,6 @@ class Result:
         """Which generation this is, from 0."""
         return self.generations
 
-    def result(self) -> Result:
-        return self
-
     @cached_property
     def best(self) -> Any:
         """The best solution ever found, whether or not it survived."""

@@ -25,7 +25,17 @@ from gaworkbench._cells.drawings import (
 from gaworkbench._cells.masks import MAX_SIDE, Mask, check_size
 from gaworkbench._cells.tiled import LEVEL_SUFFIXES, read_level, write_level
 from gaworkbench._checks import check_number
-from gaworkbench._files import FilePath, Merged, TableSource, check_file, read_cells, read_text, save, source_name
+from gaworkbench._files import (
+    FilePath,
+    Merged,
+    TableSource,
+    check_file,
+    read_cells,
+    read_text,
+    reading,
+    save,
+    source_name,
+)
 
 Value: TypeAlias = float | str
 Walls: TypeAlias = Value | Iterable[Value]
@@ -129,7 +139,7 @@ def _read_image(path: Path, threshold: float | None) -> Mask:
 
     if threshold is not None and check_number("threshold", threshold, least=0) > 1:
         raise ValueError(f"threshold runs from 0 to 1. For the grey {threshold}, pass threshold={threshold / 255:.3f}.")
-    try:
+    with reading(path.name, "a map image"):
         # Given a path, Pillow maps a TIFF into memory, and scrambles one that is turned.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file, Image.open(file, "r", FORMATS) as image:
             check_size("it", *image.size)  # Only the header has been read so far.
@@ -145,8 +155,6 @@ def _read_image(path: Path, threshold: float | None) -> Mask:
             page = Image.new("RGBA", upright.size, "white")
             page.alpha_composite(upright.convert("RGBA"))
             greys = np.asarray(page.convert("L")) / 255
-    except Exception as error:  # Each of Pillow's decoders fails in its own way.
-        raise ValueError(f"{path.name} cannot be read as a map image: {str(error).rstrip('.')}.") from error
     low, high = greys.min(), greys.max()
     if low < high and (is_deep or (threshold is None and not low < 0.5 <= high)):
         greys = (greys - low) / (high - low)

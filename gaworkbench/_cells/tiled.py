@@ -14,7 +14,6 @@ import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
@@ -27,7 +26,7 @@ from numpy.typing import NDArray
 from gaworkbench._cells.drawings import Drawing
 from gaworkbench._cells.masks import Cell, check_size, picture
 from gaworkbench._checks import check_number
-from gaworkbench._files import FilePath, check_file, read_text, save
+from gaworkbench._files import FilePath, check_file, read_text, reading, save
 
 Part: TypeAlias = dict[str, Any]  # A map, tileset, tile, layer or object. From XML, its numbers are still text.
 Points: TypeAlias = NDArray[Any]  # A row a point: x, y.
@@ -70,15 +69,6 @@ def _as_json(element: xml.Element) -> Part:
             part[child.tag] = _as_json(child)
             part.setdefault(LISTS.get(child.tag, child.tag + "s"), []).append(part[child.tag])
     return part
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # A damaged level fails in the XML or JSON parser, in zlib or in a look-up.
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{path.name} cannot be read as a Tiled level: {cause}.") from error
 
 
 def _pair(part: Part, x: str = "x", y: str = "y") -> Points:
@@ -272,7 +262,7 @@ def read_level(
     if not isinstance(costs, Mapping):
         raise ValueError(f"costs gives layers their cost, as in {{'Mud': 2}}, but got {costs!r:.60}.")
     costs = {name: check_number(f"costs[{name!r}]", cost, above=0) for name, cost in costs.items()}
-    with _blaming(path):
+    with reading(path.name, "a Tiled level"):
         return _read(_load(path, encoding)[1], path.parent, layer, walls, costs)
 
 
@@ -369,7 +359,7 @@ def write_level(
     if level is None:
         parts = _new_level(drawing, path.parent)
         text = _xml_text(_as_xml("map", parts)) if is_xml else json.dumps(parts)
-    with _blaming(source):
+    with reading(source.name, "a Tiled level"):
         if level is not None:
             text, parts = _load(source, encoding)
         (height, width), side = _measure(parts)

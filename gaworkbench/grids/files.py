@@ -156,9 +156,7 @@ def read_scenarios(path: FilePath, *, encoding: str | None = None, decimal: str 
         The decimal mark, if the lengths leave it in doubt.
     """
     name = Path(path).name
-    if check_file(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"{name} passes the limit of 16 MiB for a scenario file. Split it.")
-    table = read_cells(path, encoding=encoding)
+    table = read_cells(check_file(path, MAX_BYTES), encoding=encoding)
     lines = ["\t".join(cells).strip() for cells in table.to_numpy().tolist()]
     places = [i for i, line in enumerate(lines) if re.search(r"^\d+($|\s.*\.map)|(\s\d+){5}", line)]
     if not places:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import nbformat
 
 from gaworkbench._checks import check_count, check_number, check_probability, check_seed
-from gaworkbench._files import bundled, read_text, save
+from gaworkbench._files import bundled, read_text, reading, save
 
 # These must exist. Any other parameter that names a file may name one that the notebook will write.
 INPUT_FILES = "map_file", "graph_file", "maze_file", "tracking_file"
@@ -74,10 +74,8 @@ def _find(name: str, known: Sequence[Path]) -> Path:
 
 def read_notebook(path: Path) -> Any:
     text = read_text(path)
-    try:
+    with reading(path.name, "a Jupyter notebook"):
         return nbformat.reads(text, as_version=4)
-    except Exception as error:  # nbformat has no one error for JSON that is not a notebook.
-        raise ValueError(f"{path.name} is not a Jupyter notebook ({type(error).__name__}).") from error
 
 
 def has_tag(cell: Any, *tags: str) -> bool:

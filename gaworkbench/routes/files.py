@@ -25,6 +25,7 @@ from gaworkbench._files import (
     parse_numbers,
     read_table,
     read_text,
+    reading,
     save,
     source_name,
 )
@@ -394,11 +395,8 @@ def _read_graphml(name: str, text: str) -> Listing:
         raise ValueError(f"{name} defines XML entities, which can unpack to any size. Save it without them.")
     for tag in "node", "edge":
         check_size(name, text.count(f"<{tag}"), f"{tag}s", MAX_ROWS)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They concern untyped keys, which change no route.
-            nodes, edges, facts = _parse_graphml(text)
-    except Exception as error:  # A damaged file fails in the XML parser, or anywhere in networkx's decoding.
-        raise ValueError(f"{name} cannot be read as GraphML: {error}.") from error
+    with reading(name, "GraphML"), warnings.catch_warnings(action="ignore"):  # They concern untyped keys.
+        nodes, edges, facts = _parse_graphml(text)
     version = facts.get(FORMAT_KEY)
     if version is not None and str(version) != str(FORMAT):
         raise ValueError(f"{name} was saved in format {version}, and gaworkbench reads {FORMAT}. Upgrade it.")
@@ -534,14 +532,12 @@ def _read_nodes(path: TableSource, encoding: str | None, sheet: str | None) -> T
 def _read_geojson(name: str, text: str) -> Table:
     check_size(name, text.count("{") // 3, "points", MAX_ROWS // 2)  # A point is three objects.
     rows = []
-    try:
+    with reading(name, "a GeoJSON collection of points with ids"):
         for point in json.loads(text)["features"]:
             own = {header_key(key): value for key, value in (point.get("properties") or {}).items()}
             candidates = [*map(own.get, ID_NAMES[:-2]), point.get("id"), *map(own.get, ID_NAMES[-2:]), ""]
             x, y, *_ = point["geometry"]["coordinates"]
             rows.append((next(str(each) for each in candidates if each is not None), str(x), str(y)))
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise ValueError(f"{name} is not a GeoJSON collection of points with ids: {error!r}.") from None
     return _table(name, ["id", "x", "y"], rows, "feature", range(1, len(rows) + 1))
 
 

@@ -136,7 +136,7 @@ class MazeProblem:
         vars(self).update(
             mazes=mazes,
             delay_weight=check_number("delay_weight", self.delay_weight, above=0),
-            drying_time=check_steps("drying_time", self.drying_time),
+            drying_time=check_count("drying_time", self.drying_time, 0, MAX_STEPS),
             _step_limit=step_limit(self.max_steps, mazes, least=1),
         )
 
@@ -273,18 +273,11 @@ def check_mazes(mazes: Any) -> tuple[Maze, ...]:
     return checked
 
 
-def check_steps(name: str, value: object, least: int = 0) -> int:
-    steps = check_count(name, value, least)
-    if steps > MAX_STEPS:
-        raise ValueError(f"{name} is at most {MAX_STEPS:,}, but got {steps:,}.")
-    return steps
-
-
 def step_limit(max_steps: int | None, mazes: tuple[Maze, ...], least: int = 0) -> int:
     """Check `max_steps`, or choose it: the post allows 900 steps for 225 blocks, and asks for more in larger mazes."""
     if max_steps is None:
         return min(max(900, *(4 * maze.walls.size for maze in mazes)), MAX_STEPS // 10)
-    return check_steps("max_steps", max_steps, least)
+    return check_count("max_steps", max_steps, least, MAX_STEPS)
 
 
 def check_ties(ties: str) -> str:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gaworkbench._cells.masks import Cell, Value
 from gaworkbench._checks import GenomeError, check_count, check_number, check_seed, check_type
-from gaworkbench._files import FilePath, check_file, read_text, save
+from gaworkbench._files import FilePath, check_file, read_text, reading, save, source_name
 from gaworkbench._jit import Stream, in_threads, kernel, kernel_seed, new_stream, random_bits, seed_row, subkernel
 from gaworkbench._population import Costs
 from gaworkbench.slime.problem import (
@@ -24,6 +24,7 @@ from gaworkbench.slime.problem import (
     CLOCKWISE,
     DIRECTIONS,
     EXIT_REWARD,
+    MAX_STEPS,
     MUD,
     WALL,
     Maze,
@@ -31,7 +32,6 @@ from gaworkbench.slime.problem import (
     Walk,
     cells_at,
     check_mazes,
-    check_steps,
     check_ties,
     step_limit,
 )
@@ -95,7 +95,7 @@ class Slime(Value):
         if table.dtype.kind not in "iu" or table.shape[:-1] != (rows,) or not table.size:
             raise ValueError(f"table is a row of whole numbers for each of {rows:,} situations. Try Slime.from_rule.")
         table = check_slots(table, "table=")
-        drying_time = check_steps("drying_time", self.drying_time)
+        drying_time = check_count("drying_time", self.drying_time, 0, MAX_STEPS)
         cost = None if self.cost is None else check_number("cost", self.cost)
         self.__setstate__({"table": table, "drying_time": drying_time, "cost": cost})
 
@@ -152,7 +152,7 @@ class Slime(Value):
         import pandas as pd
 
         mazes, repeats = check_mazes(mazes), check_count("repeats", repeats)
-        check_steps("the number of walks, mazes times repeats,", len(mazes) * repeats)
+        check_count("the number of walks, mazes times repeats,", len(mazes) * repeats, most=MAX_STEPS)
         delay_weight = check_number("delay_weight", delay_weight, above=0)
         outcomes = self._simulate(mazes, repeats, step_limit(max_steps, mazes), seed, NO_TRACE)
         solved, steps, bumps, *_ = outcomes.T
@@ -171,16 +171,9 @@ class Slime(Value):
     @classmethod
     def load(cls, path: FilePath) -> Slime:
         """Read a saved slime. With the same seed it walks exactly as the one that was saved."""
-        path = check_file(path)
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"{path.name} is over the limit of 16 MiB. Give a file that Slime.save wrote.")
-        text = read_text(path)
-        try:
+        text = read_text(check_file(path, MAX_FILE_BYTES))
+        with reading(source_name(path), "a slime's JSON"):
             return _from_json(json.loads(text, parse_int=_number, parse_float=_number))
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(f"{path.name} is damaged, or not JSON: {error}.") from None
-        except ValueError as error:
-            raise ValueError(f"{path.name} cannot be loaded as a slime. {error}") from None
 
     def __repr__(self) -> str:
         cost = "" if self.cost is None else f", cost={self.cost:.6g}"

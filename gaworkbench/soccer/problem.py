@@ -210,7 +210,7 @@ def generate(defenders: int = 4, *, seed: int | None = None, moving: bool = True
     >>> generate(4, seed=1)
     Scene((0, 0) to (50, 0), 4 obstacles)
     """
-    check_bounded("defenders", check_count("defenders", defenders, least=0), MAX_OBSTACLES)
+    check_count("defenders", defenders, 0, MAX_OBSTACLES)
     swerve = math.radians(check_bounded("swerve", swerve, least=0)) * moving
     rng = np.random.default_rng(check_seed(seed))
     drift = cmath.rect(*rng.uniform(0, (1.5 * moving, math.tau)))
@@ -296,7 +296,7 @@ class PathProblem:
         for name in ("length_weight", "clearance_weight", "clearance_cap"):
             own[name] = check_bounded(name, own[name], least=0)
         for name in ("lines", "points"):
-            own[name] = int(check_bounded(name, check_count(name, own[name]), MAX_SIDE))
+            own[name] = check_count(name, own[name], most=MAX_SIDE)
         own["delay_weight"] = check_bounded("delay_weight", self.delay_weight, above=0)
         if self.width is not None:
             own["width"] = check_bounded("width", self.width, above=0)

@@ -28,7 +28,6 @@ from gaworkbench.soccer.problem import (
     Floats,
     Places,
     Point,
-    check_bounded,
     check_list,
     check_point,
     norm,
@@ -82,8 +81,8 @@ class State:
             raise ValueError("Pass either holder= (the team's player on the ball) or ball= (where else it is).")
         if self.holder is None:
             own["ball"] = check_point("ball", self.ball)
-        elif check_count("holder", self.holder, least=0) >= len(self.team):
-            raise ValueError(f"holder is one of the players 0 to {len(self.team) - 1}, but got {self.holder}.")
+        else:
+            check_count("holder", self.holder, 0, len(self.team) - 1)
 
     @property
     def ball_position(self) -> Floats:
@@ -93,7 +92,7 @@ class State:
 
 def generate_state(players: int = 4, *, seed: int | None = None, attacking: bool = True) -> State:
     """Scatter two teams over a pitch, full-sized from eight a side. If not `attacking`, an opponent has the ball."""
-    check_bounded("players", check_count("players", players), MAX_PLAYERS)
+    check_count("players", players, most=MAX_PLAYERS)
     rng = np.random.default_rng(check_seed(seed))
     pitch = FULL_PITCH if players >= 8 else SMALL_PITCH
     team, opponents = (rng.uniform(-0.45, 0.45, (2, players, 2)) * pitch).tolist()

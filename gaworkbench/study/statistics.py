@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -212,9 +212,9 @@ def _means(values: Series) -> Series:
     return values.groupby(level=0, sort=False).mean()
 
 
-def _is_rate(values: Series) -> bool:
-    """Floats that are all 0, or all 1, are more likely a gap or a ratio."""
-    return {*values} == {0, 1} if values.dtype.kind not in "biu" else {*values} <= {0, 1}
+def _is_rate(values: Series, means: Iterable[float]) -> bool:
+    """Truth values are a rate, and so are floats if each unit has a 0 or a 1. All of one kind are more likely a gap."""
+    return (values.dtype.kind in "biu" and {*values} <= {0, 1}) or {*means} == {0, 1}
 
 
 def over_problems(runs: DataFrame, column: str, geometric: bool = False) -> Interval:
@@ -225,7 +225,7 @@ def over_problems(runs: DataFrame, column: str, geometric: bool = False) -> Inte
     if geometric:
         return _geometric(_means(_logs(values)))
     means = _means(values).to_numpy(np.float64)
-    if _is_rate(values):
+    if _is_rate(values, means):
         return _wilson(means)
     if column != "gap" or means.min() < 0:
         return mean_interval(means)
@@ -283,7 +283,8 @@ def versus(runs: DataFrame, column: str, one: Any, *, by: str = "recipe", per: s
         raise ValueError(f"{one!r} and {other!r} have failed runs, with {column} inf. Pass beats= instead.")
     if way == "over":
         return _geometric((_logs(ours) - _logs(theirs)).round(12))  # Or rounding error would pass for a spread.
-    return _newcombe(ours, theirs) if _is_rate(_values(runs, column)) else mean_interval(ours - theirs)
+    is_rate = _is_rate(_values(runs, column), [*ours, *theirs])
+    return _newcombe(ours, theirs) if is_rate else mean_interval(ours - theirs)
 
 
 def _runs_of(runs: DataFrame, by: str, name: Any) -> DataFrame:
