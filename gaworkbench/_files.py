@@ -44,7 +44,7 @@ def check_file(path: FilePath, limit: int = MAX_FILE_BYTES) -> Path:
     if not os.access(path, os.R_OK):
         raise ValueError(f"{path} may not be read. Check its permissions.")
     if path.stat().st_size > limit:
-        raise ValueError(f"{path.name} passes the limit of {limit >> 20} MiB. Cut out the part you need.")
+        raise ValueError(f"{path.name} is too large: the limit is {limit >> 20} MiB. Cut out the part you need.")
     return path
 
 

@@ -211,7 +211,7 @@ def test_a_faulty_saved_slime_says_why(folder, saved, change, message):
 
 def test_broken_json_says_so(folder, saved):
     for text in (saved[:-40], "", "[" * 100_000):
-        with pytest.raises(ValueError, match="damaged"):
+        with pytest.raises(ValueError, match="cannot be read as a slime's JSON"):
             slime.Slime.load(file_of(folder, text, "broken.json"))
 
 

@@ -140,7 +140,7 @@ def test_a_users_operator_cannot_slip_bad_genes_to_a_kernel(recipe, genes):
         (lambda: Obstacle((1, 1), turns=[(2, (0, 0)), (1, (0, 0))]), "must be above 2"),
         (lambda: replace(MIDFIELD, length_weight=-1), "length_weight"),
         (lambda: replace(MIDFIELD, delay_weight=0), "delay_weight"),
-        (lambda: replace(MIDFIELD, points=10**6), "201 at most"),
+        (lambda: replace(MIDFIELD, points=10**6), "at most 201"),
         (lambda: gw.evolve(MIDFIELD.scene, PATH_PAPER), "needs a soccer.PathProblem"),
         (lambda: gw.evolve(MIDFIELD, soccer.SKILL_PAPER), "needs a soccer.SkillProblem"),
         (lambda: gw.evolve(MIDFIELD, PATH_PAPER.replace(population=10**8)), "2 GiB"),

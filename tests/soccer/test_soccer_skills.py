@@ -88,7 +88,7 @@ def test_a_users_operator_cannot_slip_bad_bits_to_the_kernel(genes):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"holder": 4}, "players 0 to 3"),
+        ({"holder": 4}, "holder is at most 3"),
         ({"holder": None}, "either holder="),
         ({"ball": (0, 0)}, "either holder="),
         ({"team": [(0, math.nan)]}, r"y of team\[0\]"),
