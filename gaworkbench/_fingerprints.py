@@ -136,7 +136,11 @@ def file_digest(file: str) -> str | None:
     with suppress(OSError, SyntaxError):
         if Path(file).is_file():
             with Path(file).open("rb") as content:
-                if file.endswith(".py"):
-                    return hashlib.sha256(ast.dump(ast.parse(content.read())).encode()).hexdigest()
-                return hashlib.file_digest(content, "sha256").hexdigest()
+                is_code = file.endswith(".py")
+                return _code_digest(content.read()) if is_code else hashlib.file_digest(content, "sha256").hexdigest()
     return None
+
+
+@lru_cache(maxsize=1024)  # Parsing a project's modules takes longer than a short run.
+def _code_digest(source: bytes) -> str:
+    return hashlib.sha256(ast.dump(ast.parse(source)).encode()).hexdigest()
