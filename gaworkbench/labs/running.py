@@ -85,7 +85,8 @@ def evolve(plan: Plan, drawn: Map | None, is_watched: bool, line: Line) -> None:
 
     line.wrap_up = wrap_up
     for generation in generations(plan.setup.problem, plan.recipe, seed=plan.seed):
-        film.add(generation)
+        with ending:  # Another thread may be wrapping up, and its picture must end on its result.
+            film.add(generation)
         if line.order or generation.stop_reason:
             break
         if perf_counter() > redraw_at:

@@ -1,7 +1,9 @@
 """A live lab's runs, which are made in a process that can be killed."""
 
+import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import numba
 import pytest
@@ -101,3 +103,31 @@ def test_an_endless_operator_is_named_and_killed_even_with_step_open(tmp_path, m
         pulse.unlink()
         time.sleep(0.3)
         assert not pulse.exists()
+
+
+def test_a_generation_that_ends_during_the_wrap_up_leaves_picture_and_result_in_step():
+    is_stuck, is_freed, told, endings = threading.Event(), threading.Event(), {}, []
+
+    def slow(problem, genomes, rate, rng, generation):
+        if generation == 3:
+            is_stuck.set()
+            is_freed.wait()
+        return genomes
+
+    def tell(**news):
+        told.update(news)
+        if "picture" in news:
+            endings.append((told["picture"]["frames"][-1]["number"], told["last"].number))
+        if news.get("is_done"):
+            is_freed.set()
+            time.sleep(0.2)
+
+    with toy_lab(ONES, repeats=0) as lab:
+        plan, line = replace(lab._run.plan, recipe=ONES.replace(mutate=slow)), running.Line(tell)
+    task = threading.Thread(target=running.evolve, args=[plan, None, False, line])
+    task.start()
+    is_stuck.wait()
+    line.order = running.STOP
+    line.wrap_up()
+    task.join()
+    assert endings == [(2, 2), (2, 2), (3, 3), (3, 3)]
