@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import cache, lru_cache, partial
@@ -24,15 +24,15 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
 import cloudpickle
+import numpy as np
 from numba.core.dispatcher import Dispatcher
-from numpy.random import Generator, RandomState, default_rng
 
 from gaworkbench._checks import check_count
 
 MAX_DEATHS = 3  # A function that has killed so many workers is not tried again.
 _CACHED_FUNCTION: Any = type(cache(len))
 _LOCKS: dict[type, Any] = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
-_GENERATORS = {Generator: default_rng, RandomState: RandomState, Random: Random}
+_GENERATORS = {np.random.Generator: np.random.default_rng, np.random.RandomState: np.random.RandomState, Random: Random}
 # What Python notes on a module or a class, beside what its author wrote.
 NOTES = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__"}
 _REGISTRY_LOCK = threading.RLock()  # cloudpickle has one list of the modules to send by value.
@@ -162,7 +162,9 @@ def _call(packed: bytes) -> Any:
     return pickle.loads(packed)()
 
 
-def in_batches(groups: Sequence[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int) -> Any:
+def in_batches(
+    groups: Sequence[tuple[Callable[[Any], bytes], list[Any]]], executor: Executor | None, most: int
+) -> Generator[dict[Any, Any], None, None]:
     """Yield {item: its answer, or an exception} as they come. A function gives a batch of its items' answers, packed.
 
     A task costs Dask 15 ms, so up to `most` items travel together. When a local process dies, the items that may have

@@ -372,7 +372,7 @@ class Run(Progress):
         return genomes
 
     def first_population(self) -> Population:
-        new = self.note("initialise", self.new_genomes(self.recipe.population))
+        new = self.made["initialise"] = self.new_genomes(self.recipe.population)
         if self.start is None:
             return self.score(new)
         self.made = {}
