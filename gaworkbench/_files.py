@@ -242,8 +242,9 @@ _texts = np.frompyfunc(_text, 1, 1)
 def _check_shape(name: str, rows: int, columns: int, max_rows: int) -> None:
     limit = min(max_rows + HEAD_ROWS, MAX_CELLS // max(columns, 1))
     if rows > limit:
+        width = f" with {columns:,} columns" if limit < max_rows else ""
         raise ValueError(
-            f"{name} has more than {min(limit, max_rows):,} rows, which is the limit with {columns:,} columns. "
+            f"{name} has more than {min(limit, max_rows):,} rows, which is the limit{width}. "
             "Cut out the rows and columns that you need."
         )
 

@@ -112,3 +112,12 @@ def test_the_size_limit_holds_before_reading(tmp_path):
         archive.write(tmp_path / "big.csv", "xl/worksheets/sheet1.xml")
     with pytest.raises(ValueError, match="limit of 256 MiB"):
         read(tmp_path / "small.xlsx")
+
+
+def test_the_limit_on_rows_names_the_columns_only_if_they_set_it(tmp_path):
+    (tmp_path / "long.csv").write_text("a,b,c\n" * 1000)
+    with pytest.raises(ValueError, match=r"10 rows, which is the limit\. "):
+        read_cells(tmp_path / "long.csv", max_rows=10)
+    (tmp_path / "wide.csv").write_text("a," * 19_999 + "a\n" + "a,a\n" * 2000)
+    with pytest.raises(ValueError, match="1,000 rows, which is the limit with 20,000 columns"):
+        read_cells(tmp_path / "wide.csv")
